@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25...4.5)
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(denscan VERSION ${version} LANGUAGES CXX)
+
+option(DENSCAN_PYTHON "Build the Python extension" OFF)
+option(DENSCAN_TESTS "Build the C++ tests" OFF)
+option(DENSCAN_WERROR "Treat warnings in denscan's own targets as errors" OFF)
+
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+if(DENSCAN_PYTHON)
+  find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
+find_package(Threads REQUIRED)
+include(cpp/cmake/Headers.cmake)
+include(cpp/cmake/Kernels.cmake)
+
+add_library(denscan INTERFACE)
+add_library(denscan::denscan ALIAS denscan)
+target_include_directories(denscan INTERFACE cpp/include)
+target_include_directories(denscan SYSTEM INTERFACE ${xsimd_headers} ${hnswlib_headers} ${nanoflann_headers})
+target_compile_features(denscan INTERFACE cxx_std_20)
+target_link_libraries(denscan INTERFACE Threads::Threads)
+# A fused multiply-add rounds differently, which would make results depend on the processor.
+target_compile_options(denscan INTERFACE -ffp-contract=off)
+
+add_library(denscan_options INTERFACE)
+target_compile_options(denscan_options INTERFACE -Wall -Wextra -fno-math-errno $<$<BOOL:${DENSCAN_WERROR}>:-Werror>)
+
+if(DENSCAN_PYTHON)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${bindings})
+  target_compile_definitions(_core PRIVATE DENSCAN_VERSION="${PROJECT_VERSION}")
+  denscan_add_dispatch(_core)
+  install(TARGETS _core DESTINATION denscan COMPONENT python)
+endif()
+
+if(DENSCAN_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+endif()

@@ -1,0 +1,1 @@
+"""Times denscan beside its peers. Run `python -m bench --help` in a clone."""

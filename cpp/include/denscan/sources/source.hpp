@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "denscan/space/space.hpp"
+#include "denscan/support/buffer.hpp"
+#include "denscan/support/executor.hpp"
+#include "denscan/support/union_find.hpp"
+
+namespace denscan {
+
+// One weight per point, or empty for a weight of 1 each. Sums of weights must be exact in any order (see weights.hpp).
+using Weights = std::span<const double>;
+
+inline double weight_of(Weights weights, Index point) { return weights.empty() ? 1 : weights[point]; }
+
+// Takes a batch of arcs (centre a, neighbour b, their reduced distance). It is called from several threads at once,
+// in no fixed order, but never with arcs of one centre from two threads at a time.
+using ArcVisitor = std::function<void(std::span<const Edge>)>;
+
+// Asks a spanning tree for its ties too. Give every pair whose distance exceeds both core distances and is at most
+// widen(w), where w is the heaviest edge on the tree's path between the two. Further pairs and repeats do no harm.
+struct TieRequest {
+  std::function<double(double)> widen;
+  ArcVisitor visit;
+};
+
+// DBSCAN's core points, and which of them are connected.
+struct CoreGraph {
+  Buffer<std::uint8_t> is_core;
+  ConcurrentUnionFind sets;
+};
+
+// What every method asks of the data. A source numbers the points in an order of its own, in which near points tend
+// to be near: all indices and arrays here are in that order, and all distances are reduced (see Metric). No result may
+// depend on the thread count or the instruction set.
+class NeighbourSource {
+ public:
+  virtual ~NeighbourSource() = default;
+
+  virtual std::string name() const = 0;
+  virtual const Metric& metric() const = 0;
+  // The input row of each point.
+  virtual std::span<const Index> rows() const = 0;
+  // The coordinates behind the source, if it has any.
+  virtual const Space* space() const { return nullptr; }
+
+  Index size() const { return static_cast<Index>(rows().size()); }
+
+  // For each point the least radius that holds a weight of min_samples, its own included; infinity if none does.
+  virtual Buffer<double> core_distances(double min_samples, Weights weights, const Executor& executor) const = 0;
+
+  // The size() - 1 edges, in any order, of a minimum spanning tree under max(core[a], core[b], distance). Core
+  // distances may be any non-negative values: zeros give the tree of single linkage.
+  virtual Buffer<Edge> spanning_tree(std::span<const double> core, const TieRequest* ties,
+                                     const Executor& executor) const = 0;
+
+  // Visits each arc from a point to another at a distance of at most radius[point]. A negative radius has none.
+  virtual void visit_balls(std::span<const double> radius, const ArcVisitor& visit, const Executor& executor) const = 0;
+
+  // Appends the same arcs for one point. Safe to call concurrently.
+  virtual void ball(Index centre, double radius, std::vector<Edge>& arcs) const = 0;
+
+  // Weights may be negative here. This version reads every ball twice and stores none.
+  virtual CoreGraph core_graph(double radius, double min_samples, Weights weights, const Executor& executor) const {
+    CoreGraph graph{Buffer<std::uint8_t>(size()), ConcurrentUnionFind(size())};
+    Buffer<double> radii(size(), radius), total(size());
+    executor.for_each(size(), [&](Index point) { total[point] = weight_of(weights, point); });
+    const auto count = [&](std::span<const Edge> arcs) {
+      for (const Edge& arc : arcs) total[arc.a] += weight_of(weights, arc.b);
+    };
+    visit_balls(radii, count, executor);
+    executor.for_each(size(), [&](Index point) {
+      if (!(graph.is_core[point] = total[point] >= min_samples)) radii[point] = -1;
+    });
+    const auto join = [&](std::span<const Edge> arcs) {
+      for (const Edge& arc : arcs) {
+        if (graph.is_core[arc.b]) graph.sets.unite(arc.a, arc.b);
+      }
+    };
+    visit_balls(radii, join, executor);
+    return graph;
+  }
+
+ protected:
+  static Buffer<Index> input_order(Index n) {
+    Buffer<Index> rows(n);
+    std::iota(rows.begin(), rows.end(), 0);
+    return rows;
+  }
+};
+
+}  // namespace denscan
