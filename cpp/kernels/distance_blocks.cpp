@@ -1,0 +1,3 @@
+#include "denscan/neighbors/distance_blocks_simd.hpp"
+
+template denscan::DistanceKernels denscan::DistanceKernels::build<denscan::compiled_level>(Norm);

@@ -1,0 +1,3 @@
+#include "denscan/neighbors/quantized_simd.hpp"
+
+template denscan::QuantizedKernels denscan::QuantizedKernels::build<denscan::compiled_level>();
