@@ -1,40 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <numeric>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "denscan/neighbors/arcs.hpp"
 #include "denscan/space/space.hpp"
 #include "denscan/support/buffer.hpp"
 #include "denscan/support/executor.hpp"
 #include "denscan/support/union_find.hpp"
 
 namespace denscan {
-
-// One weight per point, or empty for a weight of 1 each. Sums of weights must be exact in any order (see weights.hpp).
-using Weights = std::span<const double>;
-
-inline double weight_of(Weights weights, Index point) { return weights.empty() ? 1 : weights[point]; }
-
-// Takes a batch of arcs (centre a, neighbour b, their reduced distance). It is called from several threads at once,
-// in no fixed order, but never with arcs of one centre from two threads at a time.
-using ArcVisitor = std::function<void(std::span<const Edge>)>;
-
-// Asks a spanning tree for its ties too. Give every pair whose distance exceeds both core distances and is at most
-// widen(w), where w is the heaviest edge on the tree's path between the two. Further pairs and repeats do no harm.
-struct TieRequest {
-  std::function<double(double)> widen;
-  ArcVisitor visit;
-};
-
-// DBSCAN's core points, and which of them are connected.
-struct CoreGraph {
-  Buffer<std::uint8_t> is_core;
-  ConcurrentUnionFind sets;
-};
 
 // What every method asks of the data. A source numbers the points in an order of its own, in which near points tend
 // to be near: all indices and arrays here are in that order, and all distances are reduced (see Metric). No result may
