@@ -92,8 +92,7 @@ class Boruvka {
         tree_.kernels().lightest_edges(tree_.layout(), begin, end, forest_, edges_.data());
         if (!ties) return;
         const auto radius = [&](Index point) {
-          const double reach = ties->widen(lower_bound_[point]);
-          return reach > core_[point] ? reach : -1;
+          return lower_bound_[point] > core_[point] ? ties->widen(lower_bound_[point]) : -1;
         };
         tree_.visit_balls(begin, end, radius, nullptr, ties->visit);
       });
@@ -146,6 +145,7 @@ class Boruvka {
       const Index root = sets.find(c);
       renamed_[c] = root == c ? next++ : renamed_[root];
     }
+    if (next == count && count > 1) throw std::invalid_argument("some distances are too large for float64");
     best_.assign(next, no_edge);
   }
 

@@ -21,8 +21,8 @@ inline double weight_of(Weights weights, Index point) { return weights.empty() ?
 // in no fixed order, but never with arcs of one centre from two threads at a time.
 using ArcVisitor = std::function<void(std::span<const Edge>)>;
 
-// Asks a spanning tree for its ties too. Give every pair whose distance exceeds both core distances and is at most
-// widen(w), where w is the heaviest edge on the tree's path between the two. Further pairs and repeats do no harm.
+// Asks a spanning tree for its ties too. Give every pair whose distance exceeds widen(core) of both points and is at
+// most widen(w), where w is the heaviest edge on the tree's path between the two. Other pairs and repeats do no harm.
 struct TieRequest {
   std::function<double(double)> widen;
   ArcVisitor visit;

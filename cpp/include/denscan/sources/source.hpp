@@ -28,6 +28,9 @@ class NeighbourSource {
   // The coordinates behind the source, if it has any.
   virtual const Space* space() const { return nullptr; }
 
+  // False if b can be near a without a being near b, as in a caller's k-nearest-neighbour graph.
+  virtual bool is_symmetric() const { return true; }
+
   Index size() const { return static_cast<Index>(rows().size()); }
 
   // For each point the least radius that holds a weight of min_samples, its own included; infinity if none does.
@@ -72,5 +75,27 @@ class NeighbourSource {
     return rows;
   }
 };
+
+// Values that are given per input row, in the source's order. Empty for none.
+template <class T>
+Buffer<T> in_source_order(std::span<const T> values, std::span<const Index> rows, const Executor& executor) {
+  Buffer<T> ordered(values.empty() ? 0 : rows.size());
+  executor.for_each(ordered.size(), [&](Index point) { ordered[point] = values[rows[point]]; });
+  return ordered;
+}
+
+// Core distances as the stages need them: zero rows under cosine share a position, but are at distance 1 (see Space).
+inline Buffer<double> true_core_distances(const NeighbourSource& source, double min_samples, Weights weights,
+                                          const Executor& executor) {
+  executor.stage("core distances");
+  Buffer<double> core = source.core_distances(min_samples, weights, executor);
+  if (const Space* space = source.space(); space && space->has_zero_rows()) {
+    const std::span<const Index> rows = source.rows();
+    executor.for_each(core.size(), [&](Index point) {
+      if (space->is_zero_row(rows[point])) core[point] = std::max(core[point], source.metric().reduce(1));
+    });
+  }
+  return core;
+}
 
 }  // namespace denscan

@@ -21,6 +21,9 @@ struct Metric {
   double p = 2;      // Minkowski's exponent.
   double scale = 1;  // The power of two by which the Space multiplies the input.
 
+  // Unit vectors are rounded, yet rows with nothing in common must all tie at a cosine distance of exactly 1.
+  static constexpr double right_angle_error = 0x1p-44;
+
   Norm norm() const {
     if (kind == MetricKind::manhattan) return Norm::l1;
     if (kind == MetricKind::chebyshev) return Norm::max;
@@ -49,7 +52,7 @@ struct Metric {
       case MetricKind::minkowski:
         return std::pow(reduced, 1 / p) / scale;
       case MetricKind::cosine:
-        return reduced / 2;
+        return std::abs(reduced - 2) <= right_angle_error ? 1 : reduced / 2;
       case MetricKind::haversine:  // Continued past the antipode, so that every distance has a reduced value.
         return reduced > 4 ? std::numbers::pi + (reduced - 4) : 2 * std::asin(std::sqrt(reduced) / 2);
       default:
@@ -68,7 +71,7 @@ struct Metric {
       case MetricKind::minkowski:
         return std::pow(scaled, p);
       case MetricKind::cosine:
-        return 2 * radius;
+        return radius == 1 ? 2 + right_angle_error : 2 * radius;
       case MetricKind::haversine:
         return radius > std::numbers::pi ? 4 + (radius - std::numbers::pi) : std::pow(2 * std::sin(radius / 2), 2);
       default:
