@@ -41,7 +41,8 @@ inline SpanningTree mutual_reachability_tree(const NeighbourSource& source, doub
   if (alpha == 1) {
     tree.core = std::move(reduced);
     executor.for_each(tree.core.size(), [&](Index point) { tree.core[point] = metric.distance(tree.core[point]); });
-    executor.for_each(tree.edges.size(), [&](Index e) { tree.edges[e].weight = metric.distance(tree.edges[e].weight); });
+    executor.for_each(tree.edges.size(),
+                      [&](Index e) { tree.edges[e].weight = metric.distance(tree.edges[e].weight); });
   } else {
     executor.for_each(tree.edges.size(), [&](Index e) {
       auto& [a, b, weight] = tree.edges[e];

@@ -70,7 +70,9 @@ class Condenser {
   };
 
   Index root() const { return merges_.size() - 1; }
-  bool is_empty(Index node) const { return node != root() && merges_.height[node] == merges_.height[merges_.parent[node]]; }
+  bool is_empty(Index node) const {
+    return node != root() && merges_.height[node] == merges_.height[merges_.parent[node]];
+  }
   bool is_large(Index node) const { return node == root() || (nodes_[node].size >= min_size_ && !is_empty(node)); }
 
   void weigh_nodes() {
@@ -147,27 +149,31 @@ class Condenser {
       scale[c] = finite ? std::ldexp(1.0, fixed_point_shift(clusters[c].death - clusters[c].birth, 62)) : 0;
     });
     const auto term = [&](Index cluster, double lambda, double weight) {
-      const auto lifetime = static_cast<std::uint64_t>(static_cast<std::int64_t>((lambda - clusters[cluster].birth) * scale[cluster]));
+      const auto lifetime =
+          static_cast<std::uint64_t>(static_cast<std::int64_t>((lambda - clusters[cluster].birth) * scale[cluster]));
       return Sum{lifetime} * static_cast<std::uint64_t>(static_cast<std::int64_t>(weight * weight_scale));
     };
 
     Buffer<Sum> node_sum(nodes_.size());
     Buffer<double> node_last(nodes_.size());
     const std::size_t chunk = 1 + nodes_.size() * 8192 / tree_.rows.size();
-    executor_.for_each(nodes_.size(), [&](Index node) {
-      const Index cluster = nodes_[node].cluster;
-      const double floor = std::max(nodes_[node].floor, end_[cluster]);
-      Sum sum = 0;
-      double last = 0;
-      for (const Index point : merges_.members_of(node)) {
-        const double lambda = lambda_of(std::max(tree_.core[point], floor));
-        result_.home[tree_.rows[point]] = cluster, result_.lambda[tree_.rows[point]] = lambda;
-        if (lambda == infinity) continue;
-        sum += term(cluster, lambda, weight_of(tree_.weights, point));
-        last = std::max(last, lambda);
-      }
-      node_sum[node] = sum, node_last[node] = last;
-    }, chunk);
+    executor_.for_each(
+        nodes_.size(),
+        [&](Index node) {
+          const Index cluster = nodes_[node].cluster;
+          const double floor = std::max(nodes_[node].floor, end_[cluster]);
+          Sum sum = 0;
+          double last = 0;
+          for (const Index point : merges_.members_of(node)) {
+            const double lambda = lambda_of(std::max(tree_.core[point], floor));
+            result_.home[tree_.rows[point]] = cluster, result_.lambda[tree_.rows[point]] = lambda;
+            if (lambda == infinity) continue;
+            sum += term(cluster, lambda, weight_of(tree_.weights, point));
+            last = std::max(last, lambda);
+          }
+          node_sum[node] = sum, node_last[node] = last;
+        },
+        chunk);
 
     Buffer<Sum> sum(clusters.size(), 0);
     executor_.in_order(nodes_.size(), [&](Index node) {

@@ -64,7 +64,8 @@ struct MergeTree {
     const auto is_peak = [&](Index point, Index& peak) { return node[point] == (peak = point); };
     const Buffer<Index> peaks = collect<Index>(core.size(), is_peak, executor);
     height.resize(2 * peaks.size() - 1);
-    executor.for_each(peaks.size(), [&](Index basin) { height[basin] = core[peaks[basin]], node[peaks[basin]] = ~basin; });
+    executor.for_each(peaks.size(),
+                      [&](Index basin) { height[basin] = core[peaks[basin]], node[peaks[basin]] = ~basin; });
     // A complement marks a finished point. Threads that race on a path write the same values.
     const auto slot = [&](Index point) { return std::atomic_ref(node[point]); };
     executor.for_each(core.size(), [&](Index point) {
@@ -79,9 +80,8 @@ struct MergeTree {
   void merge_basins(Buffer<Edge>& saddles, const Buffer<Index>& node, const Executor& executor) {
     const Index basins = static_cast<Index>(saddles.size()) + 1;
     if (height.size() != 2 * saddles.size() + 1) throw std::invalid_argument("the edges are not a spanning tree");
-    executor.for_each(saddles.size(), [&](Index e) {
-      saddles[e].a = ~node[saddles[e].a], saddles[e].b = ~node[saddles[e].b];
-    });
+    executor.for_each(saddles.size(),
+                      [&](Index e) { saddles[e].a = ~node[saddles[e].a], saddles[e].b = ~node[saddles[e].b]; });
     sort_by_weight(saddles, executor);
     parent.resize(height.size());
     parent.back() = size() - 1;
@@ -115,13 +115,16 @@ struct MergeTree {
       const Index jump = doubles ? beyond.jump : up;
       steps[at] = {height[up], height[jump], up, jump, doubles ? 2 * above.jump_length + 1 : 1};
     });
-    executor.for_each(core.size(), [&](Index point) {
-      Index at = ~node[point];
-      while (steps[at].parent_height <= core[point]) {
-        at = steps[at].jump_height <= core[point] ? steps[at].jump : steps[at].parent;
-      }
-      node[point] = at;
-    }, 8192);
+    executor.for_each(
+        core.size(),
+        [&](Index point) {
+          Index at = ~node[point];
+          while (steps[at].parent_height <= core[point]) {
+            at = steps[at].jump_height <= core[point] ? steps[at].jump : steps[at].parent;
+          }
+          node[point] = at;
+        },
+        8192);
   }
 
   void group(const Buffer<Index>& node, const Executor& executor) {

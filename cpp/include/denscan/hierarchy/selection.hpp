@@ -53,7 +53,8 @@ inline Buffer<std::uint8_t> excess_of_mass(std::span<const Cluster> clusters, co
     best[c] = chosen[c] ? clusters[c].stability : below;
     if (c > 0) sibling[c] = std::exchange(first_child[clusters[c].parent], c);
   }
-  chosen[0] &= selection.allow_single_cluster && (!selection.whole_root || clusters[0].size >= selection.min_cluster_size);
+  chosen[0] &=
+      selection.allow_single_cluster && (!selection.whole_root || clusters[0].size >= selection.min_cluster_size);
   return chosen;
 }
 
@@ -95,7 +96,8 @@ inline void undo_close_splits(std::span<const Cluster> clusters, const Selection
 // For each cluster, the selected one at or above it, or none.
 inline Buffer<Index> select_clusters(std::span<const Cluster> clusters, const Selection& selection) {
   Buffer<std::uint8_t> chosen = selection.leaf ? detail::leaves(clusters) : detail::excess_of_mass(clusters, selection);
-  if (selection.epsilon > 0) detail::undo_close_splits(clusters, selection, detail::chosen_above(clusters, chosen), chosen);
+  if (selection.epsilon > 0)
+    detail::undo_close_splits(clusters, selection, detail::chosen_above(clusters, chosen), chosen);
   return detail::chosen_above(clusters, chosen);
 }
 

@@ -54,9 +54,8 @@ class Boruvka {
     for (Index begin = 0; begin < tree.leaves(); begin += chunk_leaves()) {
       chunks_.push_back({begin, std::min(tree.leaves(), begin + chunk_leaves()), {}, {}, {}});
     }
-    summarise(core_, node_core_, [](Chunk&) {}, [](const double* eight) {
-      return std::ranges::min(std::span(eight, 8));
-    });
+    summarise(
+        core_, node_core_, [](Chunk&) {}, [](const double* eight) { return std::ranges::min(std::span(eight, 8)); });
   }
 
   Index chunk_leaves() const { return 1 << 3 * (chunk_levels_ - 1); }
@@ -145,7 +144,6 @@ class Boruvka {
       const Index root = sets.find(c);
       renamed_[c] = root == c ? next++ : renamed_[root];
     }
-    if (next == count && count > 1) throw std::invalid_argument("some distances are too large for float64");
     best_.assign(next, no_edge);
   }
 
@@ -170,12 +168,16 @@ class Boruvka {
   }
 
   void collect_best() {
-    executor_.in_order(chunks_.size(), [&](Index c) {
-      for (std::size_t slot = 0; slot < chunks_[c].best.size(); ++slot) {
-        const Edge& found = chunks_[c].best[slot];
-        if (Edge& best = best_[chunks_[c].component[slot]]; found.b != none && found.weight < best.weight) best = found;
-      }
-    }, 256);
+    executor_.in_order(
+        chunks_.size(),
+        [&](Index c) {
+          for (std::size_t slot = 0; slot < chunks_[c].best.size(); ++slot) {
+            const Edge& found = chunks_[c].best[slot];
+            if (Edge& best = best_[chunks_[c].component[slot]]; found.b != none && found.weight < best.weight)
+              best = found;
+          }
+        },
+        256);
   }
 
   Index largest_component() const {
@@ -187,11 +189,13 @@ class Boruvka {
   }
 
   void next_round(const TieRequest* ties) {
-    summarise(component_, node_component_, [&](Chunk& chunk) { rename(chunk); }, [](const double* eight) {
-      bool same = true;
-      for (int j = 1; j < 8; ++j) same &= eight[j] == eight[0];
-      return same ? eight[0] : kd::mixed;
-    });
+    summarise(
+        component_, node_component_, [&](Chunk& chunk) { rename(chunk); },
+        [](const double* eight) {
+          bool same = true;
+          for (int j = 1; j < 8; ++j) same &= eight[j] == eight[0];
+          return same ? eight[0] : kd::mixed;
+        });
     // The largest component picks nothing: its search costs most, and the others make progress without it.
     best_[largest_component()].weight = -1;
     // Chunks go in waves, so that most start from the bounds that a few have found.
@@ -209,6 +213,7 @@ class Boruvka {
     }
     if (ties) report_ties(*ties);
     merge_components();
+    if (best_.size() == renamed_.size()) throw std::invalid_argument("some distances are too large for float64");
   }
 
   // An edge of any minimum spanning tree ties with the pick of one of its two components, in the round that joins them.

@@ -26,12 +26,15 @@ inline Buffer<Edge> spanning_forest(const SparseGraph& graph, std::span<const do
     graph.for_row(a, [&](Index b, double distance) { visit(Edge{a, b, std::max({distance, core[a], core[b]})}); });
   };
   Buffer<Edge> edges(n), forest;
-  executor.for_each(n, [&](Index point) {
-    Edge& best = edges[point] = {point, point, infinity};
-    for_edges(point, [&](const Edge& edge) {
-      if (edge.weight < best.weight) best = edge;
-    });
-  }, 1024);
+  executor.for_each(
+      n,
+      [&](Index point) {
+        Edge& best = edges[point] = {point, point, infinity};
+        for_edges(point, [&](const Edge& edge) {
+          if (edge.weight < best.weight) best = edge;
+        });
+      },
+      1024);
   forest.reserve(n);
   kruskal(edges, sets, forest, executor);
 
@@ -47,7 +50,8 @@ inline Buffer<Edge> spanning_forest(const SparseGraph& graph, std::span<const do
   std::partial_sum(start.begin(), start.end(), start.begin());
   if (start.back() > 2 * max_points) throw std::invalid_argument("the graph has more than 2,000,000,000 edges");
   edges.resize(start.back());
-  executor.for_each(n, [&](Index point) { for_crossing(point, [&](const Edge& edge) { edges[start[point]++] = edge; }); }, 1024);
+  executor.for_each(
+      n, [&](Index point) { for_crossing(point, [&](const Edge& edge) { edges[start[point]++] = edge; }); }, 1024);
   kruskal(edges, sets, forest, executor);
   return forest;
 }

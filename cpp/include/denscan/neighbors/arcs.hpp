@@ -12,7 +12,8 @@
 
 namespace denscan {
 
-// One weight per point, or empty for a weight of 1 each. Sums of weights must be exact in any order, as those of integers are.
+// One weight per point, or empty for a weight of 1 each. Sums of weights must be exact in any order, as those of
+// integers are.
 using Weights = std::span<const double>;
 
 inline double weight_of(Weights weights, Index point) { return weights.empty() ? 1 : weights[point]; }

@@ -49,7 +49,8 @@ class KdCores {
     tree_.for_leaves(executor_, [&](Index begin, Index end) {
       tree_.kernels().find_cores(tree_.layout(), begin, end, cores_.bound, min_samples, enough,
                                  weights.empty() ? nullptr : leaf_weights.data(), leaf_bits_.data());
-      for (Index point = 8 * begin; point < 8 * end; ++point) graph_.is_core[point] = leaf_bits_[point / 8] >> point % 8 & 1;
+      for (Index point = 8 * begin; point < 8 * end; ++point)
+        graph_.is_core[point] = leaf_bits_[point / 8] >> point % 8 & 1;
     });
     graph_.is_core.resize(tree_.size());
   }

@@ -158,21 +158,27 @@ class KdTree {
                               points_.data(),
                               boxes_.data(),
                               rows_.data()};
-    executor.for_each(n, [&](Index row) {
-      rows[row] = row;
-      if (row < size()) return space.coordinates(row, &values[row], stride);
-      for (std::size_t axis = 0; axis < dim; ++axis) values[axis * stride + row] = infinity;
-    }, 1 + 32768 / dim);
+    executor.for_each(
+        n,
+        [&](Index row) {
+          rows[row] = row;
+          if (row < size()) return space.coordinates(row, &values[row], stride);
+          for (std::size_t axis = 0; axis < dim; ++axis) values[axis * stride + row] = infinity;
+        },
+        1 + 32768 / dim);
 
     // Breadth first until every thread has work, then depth first, which stays in the cache.
     std::vector<Range> ranges{{0, n, 0}};
     const std::size_t share = std::max<std::size_t>(n / (4 * executor.threads()), in_cache);
     while (ranges[0].end > share) {
       std::vector<Range> halves(2 * ranges.size());
-      executor.for_each(ranges.size(), [&](Index r) {
-        halves[2 * r] = ranges[r];
-        if (ranges[r].end - ranges[r].begin > share) halves[2 * r + 1] = split(columns, halves[2 * r]);
-      }, 1);
+      executor.for_each(
+          ranges.size(),
+          [&](Index r) {
+            halves[2 * r] = ranges[r];
+            if (ranges[r].end - ranges[r].begin > share) halves[2 * r + 1] = split(columns, halves[2 * r]);
+          },
+          1);
       std::erase_if(halves, [](const Range& range) { return range.end == 0; });
       ranges = std::move(halves);
     }
@@ -210,16 +216,20 @@ class KdTree {
     for (int level = 0; level < layout_.levels; ++level) {
       const Index first = layout_.first_node[level];
       for (Index node = first + nodes_on(level); node < layout_.first_node[level + 1]; ++node) {
-        for (std::size_t axis = 0; axis < dim; ++axis) box(node)[axis * 16] = infinity, box(node)[axis * 16 + 8] = -infinity;
+        for (std::size_t axis = 0; axis < dim; ++axis)
+          box(node)[axis * 16] = infinity, box(node)[axis * 16 + 8] = -infinity;
       }
       if (level == 0) continue;
-      executor.for_each(nodes_on(level), [&](Index j) {
-        const double* children = box(layout_.first_node[level - 1] + 8 * j);
-        for (std::size_t at = 0; at < dim * 16; at += 16) {
-          box(first + j)[at] = std::ranges::min(std::span(children + at, 8));
-          box(first + j)[at + 8] = std::ranges::max(std::span(children + at + 8, 8));
-        }
-      }, 2048);
+      executor.for_each(
+          nodes_on(level),
+          [&](Index j) {
+            const double* children = box(layout_.first_node[level - 1] + 8 * j);
+            for (std::size_t at = 0; at < dim * 16; at += 16) {
+              box(first + j)[at] = std::ranges::min(std::span(children + at, 8));
+              box(first + j)[at + 8] = std::ranges::max(std::span(children + at + 8, 8));
+            }
+          },
+          2048);
     }
   }
 

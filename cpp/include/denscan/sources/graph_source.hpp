@@ -34,7 +34,8 @@ class GraphSource : public NeighbourSource {
       std::vector<WeightedValue> near;
       for (Index point = begin; point < end; ++point) {
         near.assign(1, {0, weight_of(weights, point)});
-        graph_.for_row(point, [&](Index other, double distance) { near.push_back({distance, weight_of(weights, other)}); });
+        graph_.for_row(point,
+                       [&](Index other, double distance) { near.push_back({distance, weight_of(weights, other)}); });
         core[point] = weighted_select(near, min_samples);
         if (core[point] == infinity) core[point] = longest_;
       }

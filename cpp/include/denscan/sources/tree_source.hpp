@@ -33,8 +33,9 @@ class TreeSource final : public NeighbourSource {
   }
 
   void ball(Index centre, double radius, std::vector<Edge>& arcs) const override {
-    tree_.visit_balls(centre / 8, centre / 8 + 1, [&](Index point) { return point == centre ? radius : -1; }, nullptr,
-                      [&](std::span<const Edge> found) { arcs.insert(arcs.end(), found.begin(), found.end()); });
+    tree_.visit_balls(
+        centre / 8, centre / 8 + 1, [&](Index point) { return point == centre ? radius : -1; }, nullptr,
+        [&](std::span<const Edge> found) { arcs.insert(arcs.end(), found.begin(), found.end()); });
   }
 
   CoreGraph core_graph(double radius, double min_samples, Weights weights, const Executor& executor) const override {

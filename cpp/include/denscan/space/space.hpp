@@ -89,6 +89,12 @@ class Space {
   bool has_zero_rows() const { return metric_.kind == MetricKind::cosine && dim_ > points_.dim(); }
   bool is_zero_row(Index row) const { return lengths_ && (*lengths_)[row].length == 0; }
 
+  struct Length {
+    double scale, length;  // The row times `scale`, a power of two, has this length.
+  };
+  // Under cosine only.
+  Length length(Index row) const { return (*lengths_)[row]; }
+
   // Writes the row's dim() coordinates to out[0], out[stride], ...
   void coordinates(Index row, double* out, std::size_t stride = 1) const {
     points_.visit([&](const auto* values) {
@@ -111,10 +117,6 @@ class Space {
   }
 
  private:
-  struct Length {
-    double scale, length;  // The row times `scale`, a power of two, has this length.
-  };
-
   std::size_t rows_per_chunk() const { return 1 + 131072 / points_.dim(); }
 
   static double power_of_two(int exponent) { return std::ldexp(1.0, std::clamp(exponent, -1022, 1023)); }

@@ -9,7 +9,8 @@
 namespace denscan {
 
 // Renumbers labels below `limit` as 0, 1, ... in order of first appearance; noise stays. Returns each one's old number.
-inline Buffer<Index> number_by_first_row(std::span<std::ptrdiff_t> labels, std::size_t limit, const Executor& executor) {
+inline Buffer<Index> number_by_first_row(std::span<std::ptrdiff_t> labels, std::size_t limit,
+                                         const Executor& executor) {
   constexpr Index unseen = -2;
   Buffer<Index> renamed(limit + 1, unseen), old;
   renamed[0] = noise;

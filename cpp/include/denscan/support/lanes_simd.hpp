@@ -2,9 +2,8 @@
 
 // Eight doubles under any instruction set, so that layouts and results are the same on all of them.
 
-#include <xsimd/xsimd.hpp>
-
 #include "denscan/support/types.hpp"
+#include "denscan/support/xsimd.hpp"
 
 #define DENSCAN_INLINE [[gnu::always_inline]] inline
 #define DENSCAN_UNROLL _Pragma("GCC unroll 32")
@@ -111,7 +110,7 @@ DENSCAN_INLINE void keep_eight(const double* values, unsigned bits, double* chos
   const __m512d all = _mm512_loadu_pd(values);
   _mm512_storeu_pd(chosen, _mm512_mask_compress_pd(all, bits, all));
 #else
-  DENSCAN_UNROLL for (int i = 0; i < 8; ++i) *chosen = values[i], chosen += bits >> i & 1;
+  DENSCAN_UNROLL for (int i = 0; i < 8; ++i)* chosen = values[i], chosen += bits >> i & 1;
 #endif
 }
 

@@ -50,8 +50,12 @@ struct FewNeighbours : WithinBounds<typename Q::Arch> {
   Lanes smallest[most];  // From the k-th smallest down. Places beyond k hold a value that nothing displaces.
 
   DENSCAN_INLINE FewNeighbours(const Q& query, int k) : query(query) {
-    k <= 2 ? start<2>(k) : k <= 5 ? start<5>(k) : k <= 10 ? start<10>(k) : k <= 16 ? start<16>(k)
-                                                        : k <= 24 ? start<24>(k) : start<most>(k);
+    k <= 2    ? start<2>(k)
+    : k <= 5  ? start<5>(k)
+    : k <= 10 ? start<10>(k)
+    : k <= 16 ? start<16>(k)
+    : k <= 24 ? start<24>(k)
+              : start<most>(k);
   }
 
   template <int size>

@@ -16,9 +16,9 @@ struct Outsiders {
   const Forest& forest;
   const double owner;  // The component of the whole leaf, whose lanes then share one bound; or `mixed`.
   Lanes component;
-  Lanes known;    // No edge of the lane is lighter. It is at least the core distance, and stands in for it.
-  Lanes bound;    // Only a lighter edge is of use. A lane is closed once this is down to `known`.
-  double reach;   // The largest bound of an open lane.
+  Lanes known;   // No edge of the lane is lighter. It is at least the core distance, and stands in for it.
+  Lanes bound;   // Only a lighter edge is of use. A lane is closed once this is down to `known`.
+  double reach;  // The largest bound of an open lane.
   Lanes weight = infinity, partner = -1.0;
   // The least weights passed over, per point and per box. They often lie well above the bound, and let a point sit out
   // the next rounds.

@@ -102,7 +102,8 @@ class Query {
   DENSCAN_INLINE void to_points(const double* theirs, Lanes (&distance)[8]) const {
     if constexpr (Lanes::parts > 1 || norm == Norm::power) {  // Eight sums at once would not fit in the registers.
       _Pragma("GCC unroll 1") for (int j = 0; j < 8; ++j) {
-        distance[j] = fold<norm>([&](std::size_t axis) { return Lanes::load(points_ + axis * 8) - theirs[axis * 8 + j]; });
+        distance[j] =
+            fold<norm>([&](std::size_t axis) { return Lanes::load(points_ + axis * 8) - theirs[axis * 8 + j]; });
       }
     } else {
       DENSCAN_UNROLL for (int j = 0; j < 8; ++j) distance[j] = term<norm>(Lanes::load(points_) - theirs[j]);

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+#include "denscan/mst/prim.hpp"
+#include "denscan/neighbors/distance_rows.hpp"
+#include "denscan/sources/source.hpp"
+#include "denscan/support/weighted_select.hpp"
+
+namespace denscan {
+
+// Looks at every pair, in input order. It serves precomputed matrices, the caller's own metrics, and mst="prim".
+class RowSource final : public NeighbourSource {
+ public:
+  RowSource(std::unique_ptr<const DistanceRows> distances, bool symmetric)
+      : distances_(std::move(distances)), rows_(input_order(distances_->size())), symmetric_(symmetric) {}
+
+  RowSource(const Space& space, const Executor& executor)
+      : RowSource(std::make_unique<SpaceRows>(space, executor), true) {
+    space_ = space, metric_ = space.metric();
+  }
+
+  std::string name() const override { return "dense"; }
+  const Metric& metric() const override { return metric_; }
+  std::span<const Index> rows() const override { return rows_; }
+  const Space* space() const override { return space_ ? &*space_ : nullptr; }
+  bool is_symmetric() const override { return symmetric_; }
+
+  Buffer<double> core_distances(double min_samples, Weights weights, const Executor& executor) const override {
+    Buffer<double> core(size());
+    for_rows(
+        executor, [](Index) { return true; },
+        [&](Index point, const double* distance) {
+          // Only a distance below the answer so far can lower it, and soon few are.
+          std::vector<WeightedValue> near{{0, weight_of(weights, point)}};
+          double bound = infinity;
+          const auto tighten = [&] {
+            bound = std::min(bound, weighted_select(near, min_samples));
+            std::erase_if(near, [&](const WeightedValue& item) { return item.value >= bound; });
+          };
+          for (std::size_t other = 0, review = 32; other < rows_.size(); ++other) {
+            if (!(distance[other] < bound) || other == static_cast<std::size_t>(point)) continue;
+            near.push_back({distance[other], weight_of(weights, static_cast<Index>(other))});
+            if (near.size() >= review) tighten(), review = 2 * near.size() + 16;
+          }
+          tighten();
+          core[point] = bound;
+        });
+    return core;
+  }
+
+  Buffer<Edge> spanning_tree(std::span<const double> core, const TieRequest* ties,
+                             const Executor& executor) const override {
+    if (ties) throw std::logic_error("a dense source is read on demand, and lists no ties");
+    return prim(*distances_, core, executor);
+  }
+
+  void visit_balls(std::span<const double> radius, const ArcVisitor& visit, const Executor& executor) const override {
+    for_rows(
+        executor, [&](Index point) { return radius[point] >= 0; },
+        [&](Index point, const double* distance) {
+          std::vector<Edge> arcs;
+          append_arcs(point, distance, radius[point], arcs);
+          visit(arcs);
+        });
+  }
+
+  void ball(Index centre, double radius, std::vector<Edge>& arcs) const override {
+    Buffer<double> distance(size());
+    distances_->read({centre, 1, 0, size()}, distance.data());
+    append_arcs(centre, distance.data(), radius, arcs);
+  }
+
+ private:
+  void append_arcs(Index centre, const double* distance, double radius, std::vector<Edge>& arcs) const {
+    for (Index other = 0, n = size(); other < n; ++other) {
+      if (distance[other] <= radius && other != centre) arcs.push_back({centre, other, distance[other]});
+    }
+  }
+
+  // Calls use(point, its distances) for each wanted point.
+  template <class Wanted, class Use>
+  void for_rows(const Executor& executor, const Wanted& wanted, const Use& use) const {
+    const Index n = size();
+    const Executor serial = Executor::inside(executor);
+    const bool threaded = distances_->columns_per_task() > 0;
+    const Index rows = threaded ? std::clamp(65536 / n, 4, 256) : std::clamp((1 << 22) / n, 1, 256);
+    (threaded ? executor : serial).for_chunks(n, rows, [&](Index begin, Index end) {
+      while (begin < end && !wanted(begin)) ++begin;
+      while (begin < end && !wanted(end - 1)) --end;
+      if (begin == end) return;
+      Buffer<double> block(static_cast<std::size_t>(end - begin) * n);
+      distances_->read({begin, end - begin, 0, n}, block.data());
+      for (Index point = begin; point < end; ++point) {
+        if (wanted(point)) use(point, &block[static_cast<std::size_t>(point - begin) * n]);
+      }
+    });
+  }
+
+  std::unique_ptr<const DistanceRows> distances_;
+  Buffer<Index> rows_;
+  bool symmetric_;
+  std::optional<Space> space_;
+  Metric metric_{MetricKind::precomputed};
+};
+
+}  // namespace denscan

@@ -1,0 +1,63 @@
+"""Metric names, and distances under the metrics that the core lacks."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from denscan._core import MetricKind
+from denscan.engine.inputs import is_sparse
+from denscan.engine.types import Floats
+
+type Metric = str | Callable[..., float]
+type MetricParams = Mapping[str, Any] | None
+
+_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev", "p": "minkowski"}
+_PLAIN_NORMS = {1: MetricKind.manhattan, 2: MetricKind.euclidean, math.inf: MetricKind.chebyshev}
+
+
+def native_metric(metric: Metric, params: MetricParams = None) -> tuple[MetricKind, float] | None:
+    """Return the core's kind of metric and Minkowski's exponent, or None if the core lacks this metric."""
+    if not isinstance(metric, str) or (name := _ALIASES.get(metric, metric)) not in MetricKind.__members__:
+        return None
+    given = {key: value for key, value in (params or {}).items() if value is not None}
+    p = given.pop("p", 2) if name == "minkowski" else 2
+    if name != "minkowski":
+        given.pop("p", None)  # scikit-learn's estimators pass it to every metric.
+    if isinstance(p, str) or not p > 0:
+        raise ValueError(f"the minkowski metric needs a positive p, got {p!r}")
+    if given:
+        return None
+    return (_PLAIN_NORMS.get(p, MetricKind.minkowski) if name == "minkowski" else MetricKind[name]), float(p)
+
+
+def foreign_distances(X: Any, metric: Metric, params: MetricParams) -> Callable[[Any], Floats]:
+    """Return a function that gives the distances from some rows to all of `X`, through scikit-learn."""
+    from sklearn.metrics import pairwise_distances
+    from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
+
+    name = _ALIASES.get(metric, metric) if isinstance(metric, str) else metric
+    options = dict(params or {})
+    dtype = bool if name in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
+    X = X.astype(dtype, copy=False)
+    # These come from the data, and must not come from each block of it.
+    if name == "seuclidean" and "V" not in options and not is_sparse(X):
+        options["V"] = np.var(X, axis=0, ddof=1)
+    if name == "mahalanobis" and "VI" not in options and not is_sparse(X):
+        covariance = options.pop("V", None)
+        options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X.T) if covariance is None else covariance)).T
+    if name == "pyfunc":
+        name = options.pop("func")
+
+    def distances(rows: Any) -> Floats:
+        try:
+            block = pairwise_distances(rows.astype(dtype), X, metric=name, **options)
+        except TypeError as error:
+            raise ValueError(f"cannot compute metric={metric!r} with metric_params={params!r}: {error}") from error
+        # Rounding takes metrics such as the correlation slightly below zero.
+        if not (block >= -1e-9).all():
+            raise ValueError(f"metric={metric!r} gave a negative or NaN distance")
+        return np.maximum(block, 0.0, dtype=np.float64, order="C")
+
+    return distances
