@@ -32,21 +32,26 @@ def native_metric(metric: Metric, params: MetricParams = None) -> tuple[MetricKi
     return (_PLAIN_NORMS.get(p, MetricKind.minkowski) if name == "minkowski" else MetricKind[name]), float(p)
 
 
+def complete_params(X: Any, metric: Metric, params: MetricParams) -> dict[str, Any]:
+    """Return `params` with those that come from the data, which must not come from each part of it."""
+    options = dict(params or {})
+    if metric == "seuclidean" and "V" not in options and not is_sparse(X):
+        options["V"] = np.var(X, axis=0, ddof=1, dtype=np.float64)
+    if metric == "mahalanobis" and "VI" not in options and not is_sparse(X):
+        covariance = options.pop("V", None)
+        options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X.T) if covariance is None else covariance)).T
+    return options
+
+
 def foreign_distances(X: Any, metric: Metric, params: MetricParams) -> Callable[[Any], Floats]:
     """Return a function that gives the distances from some rows to all of `X`, through scikit-learn."""
     from sklearn.metrics import pairwise_distances
     from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 
     name = _ALIASES.get(metric, metric) if isinstance(metric, str) else metric
-    options = dict(params or {})
+    options = complete_params(X, metric, params)
     dtype = bool if name in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
     X = X.astype(dtype, copy=False)
-    # These come from the data, and must not come from each block of it.
-    if name == "seuclidean" and "V" not in options and not is_sparse(X):
-        options["V"] = np.var(X, axis=0, ddof=1)
-    if name == "mahalanobis" and "VI" not in options and not is_sparse(X):
-        covariance = options.pop("V", None)
-        options["VI"] = np.linalg.inv(np.atleast_2d(np.cov(X.T) if covariance is None else covariance)).T
     if name == "pyfunc":
         name = options.pop("func")
 

@@ -34,9 +34,7 @@ def open_source(
             return _graph_source(X, need_symmetry, (metric_params or {}).get("max_distance") or math.inf)
         return _matrix_source(as_points(X), need_symmetry)
     if is_sparse(X):
-        X = X.tocsr()
-        if X.shape[0] * X.shape[1] <= _MOST_CELLS:
-            X = X.toarray()
+        X = densified(X)
     if not is_sparse(X):
         X = as_points(X)
         if native := native_metric(metric, metric_params):
@@ -49,6 +47,11 @@ def open_source(
     for begin in range(0, n, 256):  # In pieces, for Ctrl-C.
         matrix[begin : begin + 256] = distances(X[begin : begin + 256])
     return sources.from_matrix(np.maximum(matrix, matrix.T), True)
+
+
+def densified(X: Any) -> Any:
+    """Return sparse features as an array if that is small, or else as CSR."""
+    return X.toarray() if X.shape[0] * X.shape[1] <= _MOST_CELLS else X.tocsr()
 
 
 def _check_square(X: Any) -> None:
