@@ -183,9 +183,7 @@ def _merges_around_zeros(
     precomputed = metric == "precomputed"
     points = as_points(X[np.ix_(kept, kept)]) if precomputed else X[kept]
     targets = Targets(kept if precomputed else points, metric, params, runtime, matrix=X)
-    nearest, _ = targets.attach(
-        absent if precomputed else X[absent], np.zeros(len(kept)), np.ones(len(kept)), 1, 1, runtime
-    )
+    nearest, _ = targets.nearest(absent if precomputed else X[absent], runtime)
     merges = _merges(points, method, metric, params, weights[kept], runtime)
     merges["a"], merges["b"] = kept[merges["a"]], kept[merges["b"]]
     hung = np.zeros(len(absent), merges.dtype)

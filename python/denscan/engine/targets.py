@@ -62,7 +62,7 @@ class Targets:
     ) -> tuple[Indices, Floats]:
         """Return each row's target of least mutual reachability, and that distance: 0 if the row is the target.
 
-        A row too far for float64 gets -1 and infinity. With zero cores and min_samples=1 this is the nearest target.
+        A row too far for float64 gets -1 and infinity.
         """
         # scikit-learn's dot products leave a row a little apart from itself.
         tolerance = 1e-6 if self._index is None else 0.0
@@ -71,6 +71,10 @@ class Targets:
             found = core.attach(queries, cores, weights, min_samples, alpha, tolerance, runtime)
             neighbours[part], distances[part] = found
         return neighbours, distances
+
+    def nearest(self, X: Any, runtime: _core.Runtime) -> tuple[Indices, Floats]:
+        """Return each row's nearest target, and its distance."""
+        return self.attach(X, np.zeros(self._size), np.ones(self._size), 1, 1, runtime)
 
 
 def distinct_rows(X: Any, runtime: _core.Runtime) -> tuple[Indices, Indices]:

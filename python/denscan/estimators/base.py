@@ -5,10 +5,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from denscan.engine.inputs import as_points, is_sparse
 from denscan.estimators.parameters import Rule, check_parameters
+
+
+class NoCoordinatesError(ValueError, AttributeError):
+    """Also an AttributeError, so that `hasattr(model, "exemplars_")` and tools that list attributes work."""
+
+    def __init__(self, message: str = "this needs coordinates, but the model was fitted on precomputed distances"):
+        super().__init__(message)
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -29,6 +36,19 @@ class Clusterer(ClusterMixin, BaseEstimator):
             return as_points(X)
         X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=finite)
         return X if is_sparse(X) else as_points(X)
+
+    def _new_rows(self, X: Any, *, finite: bool = True) -> Any:
+        """Check rows for a fitted model, and return them as `_begin_fit` does."""
+        check_is_fitted(self)
+        X = validate_data(
+            self, X, reset=False, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=finite
+        )
+        return X if is_sparse(X) else as_points(X)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out `_indexes_`, where a model keeps the search structures that it builds on first use."""
+        state: dict[str, Any] = super().__getstate__()
+        return state | {"_indexes_": {}} if "_indexes_" in state else state
 
     def __sklearn_is_fitted__(self) -> bool:
         return "labels_" in vars(self)
