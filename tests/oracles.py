@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
@@ -89,3 +90,11 @@ def clumps(n, dim, seed=0):
     points = centres[which] + rng.normal(size=(n, dim)) * spread[which]
     points[::7] = rng.uniform(0, 10, points[::7].shape)
     return points
+
+
+@st.composite
+def small_data(draw):
+    """Continuous points, or lattices so coarse that they are full of ties and duplicates."""
+    points = clumps(draw(st.integers(2, 120)), draw(st.integers(1, 5)), draw(st.integers(0, 2**16)))
+    step = draw(st.sampled_from([0, 0.25, 1, 3]))
+    return np.round(points / step) if step else points

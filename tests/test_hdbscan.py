@@ -13,17 +13,9 @@ from sklearn.metrics import pairwise_distances
 
 import oracles
 from denscan import HDBSCAN
-from oracles import by_first_row, clumps
+from oracles import by_first_row, clumps, small_data
 
 BACKBONES = ["boruvka", "prim"]
-
-
-@st.composite
-def small_data(draw):
-    """Continuous points, or lattices so coarse that they are full of ties and duplicates."""
-    points = clumps(draw(st.integers(2, 120)), draw(st.integers(1, 5)), draw(st.integers(0, 2**16)))
-    step = draw(st.sampled_from([0, 0.25, 1, 3]))
-    return np.round(points / step) if step else points
 
 
 @settings(max_examples=150)

@@ -26,6 +26,7 @@ class GraphSource : public NeighbourSource {
   const Metric& metric() const override { return metric_; }
   std::span<const Index> rows() const override { return rows_; }
   bool is_symmetric() const override { return symmetric_; }
+  bool searches() const override { return false; }
   const SparseGraph& graph() const { return graph_; }
 
   Buffer<double> core_distances(double min_samples, Weights weights, const Executor& executor) const override {
@@ -43,10 +44,7 @@ class GraphSource : public NeighbourSource {
     return core;
   }
 
-  // The whole graph is small enough to stand for its ties.
-  Buffer<Edge> spanning_tree(std::span<const double> core, const TieRequest* ties,
-                             const Executor& executor) const override {
-    if (ties) visit_balls(Buffer<double>(size(), infinity), ties->visit, executor);
+  Buffer<Edge> spanning_tree(std::span<const double> core, const TieRequest*, const Executor& executor) const override {
     UnionFind sets(size());
     Buffer<Edge> forest = spanning_forest(graph_, core, sets, executor);
     if (std::ssize(forest) < size() - 1) bridge(core, sets, forest, executor);

@@ -29,6 +29,7 @@ class RowSource final : public NeighbourSource {
   std::span<const Index> rows() const override { return rows_; }
   const Space* space() const override { return space_ ? &*space_ : nullptr; }
   bool is_symmetric() const override { return symmetric_; }
+  bool searches() const override { return false; }
 
   Buffer<double> core_distances(double min_samples, Weights weights, const Executor& executor) const override {
     Buffer<double> core(size());
@@ -53,9 +54,7 @@ class RowSource final : public NeighbourSource {
     return core;
   }
 
-  Buffer<Edge> spanning_tree(std::span<const double> core, const TieRequest* ties,
-                             const Executor& executor) const override {
-    if (ties) throw std::logic_error("a dense source is read on demand, and lists no ties");
+  Buffer<Edge> spanning_tree(std::span<const double> core, const TieRequest*, const Executor& executor) const override {
     return prim(*distances_, core, executor);
   }
 

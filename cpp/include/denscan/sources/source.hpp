@@ -30,6 +30,8 @@ class NeighbourSource {
 
   // False if b can be near a without a being near b, as in a caller's k-nearest-neighbour graph.
   virtual bool is_symmetric() const { return true; }
+  // False if ball() just reads a stored row, which nothing could save. Such a source is never asked for ties.
+  virtual bool searches() const { return true; }
 
   Index size() const { return static_cast<Index>(rows().size()); }
 
@@ -84,17 +86,22 @@ Buffer<T> in_source_order(std::span<const T> values, std::span<const Index> rows
   return ordered;
 }
 
-// Core distances as the stages need them: zero rows under cosine share a position, but are at distance 1 (see Space).
+// Zero rows under cosine share a position, but are at distance 1 from each other (see Space). Raising their core
+// distances to that makes every reachability right.
+inline void part_zero_rows(const NeighbourSource& source, std::span<double> core, const Executor& executor) {
+  const Space* space = source.space();
+  if (!space || !space->has_zero_rows()) return;
+  const std::span<const Index> rows = source.rows();
+  executor.for_each(core.size(), [&](Index point) {
+    if (space->is_zero_row(rows[point])) core[point] = std::max(core[point], source.metric().reduce(1));
+  });
+}
+
 inline Buffer<double> true_core_distances(const NeighbourSource& source, double min_samples, Weights weights,
                                           const Executor& executor) {
   executor.stage("core distances");
   Buffer<double> core = source.core_distances(min_samples, weights, executor);
-  if (const Space* space = source.space(); space && space->has_zero_rows()) {
-    const std::span<const Index> rows = source.rows();
-    executor.for_each(core.size(), [&](Index point) {
-      if (space->is_zero_row(rows[point])) core[point] = std::max(core[point], source.metric().reduce(1));
-    });
-  }
+  part_zero_rows(source, core, executor);
   return core;
 }
 
