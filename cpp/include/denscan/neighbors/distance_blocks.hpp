@@ -74,7 +74,7 @@ class RowDistances {
   // out[j] is the distance from the point with these coordinates to the row others[j].
   void operator()(const double* point, std::span<const Index> others, double* out) {
     const std::size_t dim = space_.dim();
-    const bool in_place = dim == space_.points().dim() && space_.metric().kind != MetricKind::cosine;
+    const bool in_place = dim == space_.points().dim(), divide = in_place && space_.metric().kind == MetricKind::cosine;
     const std::size_t chunk = in_place ? 64 : 8;
     if (!in_place) made_.resize(chunk * dim);
     space_.points().visit([&]<class T>(const T* values) {
@@ -83,14 +83,16 @@ class RowDistances {
         const std::size_t count = std::min(chunk, others.size() - first);
         for (std::size_t j = 0; j < count; ++j) {
           const Index row = others[first + j];
-          if (in_place) {
+          if (divide) {
+            stored[j] = {values + row * dim, space_.length(row).scale, space_.length(row).length};
+          } else if (in_place) {
             stored[j] = {values + row * dim, space_.metric().scale, 1};
           } else {
             space_.coordinates(row, &made_[j * dim]);
             stored[j] = {&made_[j * dim], 1, 1};
           }
         }
-        kernels_.list[in_place && sizeof(T) == 4][false](point, stored, count, dim, space_.metric().p, out + first);
+        kernels_.list[in_place && sizeof(T) == 4][divide](point, stored, count, dim, space_.metric().p, out + first);
       }
     });
   }

@@ -1,0 +1,3 @@
+#include "denscan/neighbors/blocked/kernels_simd.hpp"
+
+template denscan::blocked::Kernels denscan::blocked::Kernels::build<denscan::compiled_level>();
