@@ -42,15 +42,24 @@ const Unit unit("hdbscan", [](py::module_& m) {
                           weights ? to_numpy(std::move(tree.weights)) : py::object(py::none()));
   });
 
-  m.def("extract", [](const Array<Index>& rows, const Array<double>& core, const Array<Edge>& edges,
+  py::class_<MergeTree>(m, "MergeTree")
+      .def(py::init([](const Array<Edge>& edges, const Array<double>& core, const Runtime& runtime) {
+        const std::span<const double> heights = view(core, edges.size() + 1);
+        return without_gil(runtime, [&](const Executor& executor) {
+          executor.stage("hierarchy");
+          check_edges(view(edges), executor);
+          return MergeTree(view(edges), heights, executor);
+        });
+      }));
+
+  m.def("extract", [](const MergeTree& merges, const Array<Index>& rows, const Array<double>& core,
                       const std::optional<Array<double>>& weights, std::size_t input_rows, const Selection& selection,
                       const Runtime& runtime) {
-    const std::size_t n = rows.size();
-    const SpanningTreeView tree{view(rows), view(core, n), view(edges, n - 1), view(weights, n)};
+    const std::size_t n = merges.members.size();
+    const SpanningTreeView tree{view(rows, n), view(core, n), {}, view(weights, n)};
     Hdbscan result = without_gil(runtime, [&](const Executor& executor) {
       check_indices(tree.rows, input_rows, std::identity{}, executor);
-      check_edges(tree.edges, executor);
-      return extract_clusters(tree, input_rows, selection, executor);
+      return extract_clusters(tree, merges, input_rows, selection, executor);
     });
     auto& [condensed, flat] = result;
     return py::make_tuple(to_numpy(std::move(condensed.clusters)), to_numpy(std::move(condensed.home)),

@@ -17,13 +17,16 @@ class Selection:
         whole_root: bool,
     ) -> None: ...
 
+class MergeTree:
+    def __init__(self, edges: Edges, core: Floats, runtime: Runtime, /) -> None: ...
+
 def spanning_tree(
     source: Source, min_samples: float, alpha: float, weights: Floats | None, runtime: Runtime, /
 ) -> tuple[Indices, Floats, Edges, Floats | None]: ...
 def extract(
+    merges: MergeTree,
     rows: Indices,
     core: Floats,
-    edges: Edges,
     weights: Floats | None,
     input_rows: int,
     selection: Selection,

@@ -77,6 +77,10 @@ class SpanningTree:
         edges = self.row_edges()
         return np.column_stack([edges["a"], edges["b"], edges["weight"]])[np.argsort(edges["weight"], kind="stable")]
 
+    def merge_tree(self, runtime: _core.Runtime) -> core.MergeTree:
+        """Return the half of `extract_clusters` that is the same for every selection."""
+        return core.MergeTree(self.edges, self.core, runtime)
+
     def linkage_matrix(self, runtime: _core.Runtime) -> Floats:
         """Return SciPy's linkage matrix. Rows that took no part join last, at infinity."""
         absent = np.empty(len(self.absent_rows), self.edges.dtype)
@@ -166,9 +170,12 @@ def spanning_tree(
     return SpanningTree(rows, distances, edges, weights, absent, absent_labels, source.name)
 
 
-def extract_clusters(tree: SpanningTree, selection: Selection, runtime: _core.Runtime) -> Clusters:
+def extract_clusters(
+    tree: SpanningTree, selection: Selection, runtime: _core.Runtime, merges: core.MergeTree | None = None
+) -> Clusters:
     """Condense the tree and select its clusters. This needs no further search."""
-    arrays = core.extract(tree.rows, tree.core, tree.edges, tree.weights, tree.n_rows, selection.for_core(), runtime)
+    merges = merges or tree.merge_tree(runtime)
+    arrays = core.extract(merges, tree.rows, tree.core, tree.weights, tree.n_rows, selection.for_core(), runtime)
     clusters = Clusters(*arrays)
     if len(tree.absent_rows):
         clusters.labels[tree.absent_rows] = tree.absent_labels

@@ -274,11 +274,11 @@ class HDBSCAN(Clusterer):
             X = X.copy()
         self._rows_ = {"X": X, "metric": self.metric, "metric_params": params}
         self._rows_ |= {"min_samples": self._min_samples, "alpha": self.alpha}
-        self._indexes_: dict[str, model.Predictor] = {}
+        self._indexes_: dict[str, Any] = {}
 
     def _place(self, X: ArrayLike, runtime: _core.Runtime) -> tuple[Any, Labels, Floats]:
         training, X = self._training, self._new_rows(X, finite=False)
-        if not self._indexes_:
+        if "rows" not in self._indexes_:
             density = self._rows_["min_samples"], self._rows_["alpha"]
             self._indexes_["rows"] = model.Predictor(training, self._tree, *density, runtime)
         return X, *self._indexes_["rows"].place(X, runtime)
@@ -329,7 +329,9 @@ class HDBSCAN(Clusterer):
     def _select(self, tree: SpanningTree, runtime: _core.Runtime) -> None:
         # What is computed later must follow these, whatever set_params does meanwhile.
         self._parameters_ = {name: value for name, value in vars(self).items() if name in self._rules}
-        clusters = extract_clusters(tree, self._selection, runtime)
+        if "merges" not in self._indexes_:
+            self._indexes_["merges"] = tree.merge_tree(runtime)
+        clusters = extract_clusters(tree, self._selection, runtime, self._indexes_["merges"])
         if self.store_centers:
             self._store_centers(clusters.probabilities * model.row_weights(tree), clusters.labels, runtime)
         # Stored as plain dictionaries of arrays, so that a pickle names none of the package's inner classes.

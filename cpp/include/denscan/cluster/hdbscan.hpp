@@ -59,11 +59,18 @@ struct Hdbscan {
   FlatClusters flat;
 };
 
-inline Hdbscan extract_clusters(const SpanningTreeView& tree, std::size_t input_rows, const Selection& selection,
-                                const Executor& executor) {
-  Hdbscan result{condense(tree, input_rows, selection.min_cluster_size, executor), {}};
+// The merge tree does not depend on the selection, so one serves many.
+inline Hdbscan extract_clusters(const SpanningTreeView& tree, const MergeTree& merges, std::size_t input_rows,
+                                const Selection& selection, const Executor& executor) {
+  Hdbscan result{condense(tree, merges, input_rows, selection.min_cluster_size, executor), {}};
   result.flat = flatten(result.condensed, selection, executor);
   return result;
+}
+
+inline Hdbscan extract_clusters(const SpanningTreeView& tree, std::size_t input_rows, const Selection& selection,
+                                const Executor& executor) {
+  executor.stage("hierarchy");
+  return extract_clusters(tree, MergeTree(tree.edges, tree.core, executor), input_rows, selection, executor);
 }
 
 // HDBSCAN* from points to labels. min_samples counts the point itself.

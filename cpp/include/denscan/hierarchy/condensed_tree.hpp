@@ -46,8 +46,8 @@ namespace detail {
 
 class Condenser {
  public:
-  Condenser(const SpanningTreeView& tree, double min_cluster_size, const Executor& executor)
-      : tree_(tree), min_size_(min_cluster_size), executor_(executor), merges_(tree.edges, tree.core, executor) {}
+  Condenser(const SpanningTreeView& tree, const MergeTree& merges, double min_cluster_size, const Executor& executor)
+      : tree_(tree), min_size_(min_cluster_size), executor_(executor), merges_(merges) {}
 
   CondensedTree run(std::size_t input_rows) {
     weigh_nodes();
@@ -194,7 +194,7 @@ class Condenser {
   const SpanningTreeView tree_;
   const double min_size_;
   const Executor& executor_;
-  const MergeTree merges_;
+  const MergeTree& merges_;
   Buffer<Node> nodes_;
   Buffer<Index> last_node_;  // Per cluster, as is end_: the distance at which it splits or ends.
   Buffer<double> end_;
@@ -204,10 +204,10 @@ class Condenser {
 }  // namespace detail
 
 // `input_rows` is one more than the highest row. A point of weight w acts as w copies of it.
-inline CondensedTree condense(const SpanningTreeView& tree, std::size_t input_rows, double min_cluster_size,
-                              const Executor& executor) {
+inline CondensedTree condense(const SpanningTreeView& tree, const MergeTree& merges, std::size_t input_rows,
+                              double min_cluster_size, const Executor& executor) {
   executor.stage("hierarchy");
-  return detail::Condenser(tree, min_cluster_size, executor).run(input_rows);
+  return detail::Condenser(tree, merges, min_cluster_size, executor).run(input_rows);
 }
 
 }  // namespace denscan

@@ -15,6 +15,7 @@
 #include "denscan/linkage/method.hpp"
 #include "denscan/support/buffer.hpp"
 #include "denscan/support/executor.hpp"
+#include "denscan/support/sort.hpp"
 
 namespace denscan {
 
@@ -49,6 +50,8 @@ class ReciprocalMerger {
       if (awake_.empty()) break;
       std::swap(queries_, awake_);
       awake_.clear();
+      // Near clusters have near names, so in this order the searches and the merges stay in the cache.
+      if (queries_.size() > 1024) sort_by_key(std::span(queries_), [](const Edge& query) { return query.a; }, executor);
       search.find_nearest(queries_, executor);
       for (const Edge& query : queries_) follow(query);
 
