@@ -146,22 +146,16 @@ class KdTree {
   void order_points(const Space& space, const Executor& executor) {
     // An odd number of cache lines between the columns keeps them out of each other's cache sets.
     const std::size_t n = padded_size(), dim = layout_.dim, stride = n | 8;
-    Buffer<double> values((2 * dim + 1) * stride);
-    Buffer<Index> rows(n);
+    Buffer<double> values(dim * stride);
+    Buffer<Index> spare_rows(n);
     Buffer<std::uint8_t> goes_left(n / 8);
-    const kd::Columns columns{dim,
-                              stride,
-                              {&values[0], &values[dim * stride]},
-                              {rows.data(), rows_.data()},
-                              &values[2 * dim * stride],
-                              goes_left.data(),
-                              points_.data(),
-                              boxes_.data(),
-                              rows_.data()};
+    const kd::Columns columns{
+        dim,          stride, {values.data(), points_.data()}, {rows_.data(), spare_rows.data()}, goes_left.data(),
+        boxes_.data()};
     executor.for_each(
         n,
         [&](Index row) {
-          rows[row] = row;
+          rows_[row] = row;
           if (row < size()) return space.coordinates(row, &values[row], stride);
           for (std::size_t axis = 0; axis < dim; ++axis) values[axis * stride + row] = infinity;
         },
@@ -184,6 +178,13 @@ class KdTree {
     }
     executor.for_each(ranges.size(), [&](Index r) { finish(columns, ranges[r], executor); }, 1);
 
+    executor.for_each(
+        leaves(),
+        [&](std::size_t leaf) {
+          for (std::size_t axis = 0; axis < dim; ++axis)
+            std::copy_n(&values[axis * stride + 8 * leaf], 8, &points_[(leaf * dim + axis) * 8]);
+        },
+        1 + 8192 / dim);
     const double* last = &points_[(n - 8) * dim];
     for (std::size_t i = 0; i < 8 * dim; ++i) points_[n * dim + i] = last[last[i] < infinity ? i : i / 8 * 8];
   }

@@ -128,7 +128,7 @@ struct Builder {
   // Stable, so the padding, which is infinite on every axis, stays at the very end.
   static void split(const Columns& columns, std::size_t begin, std::size_t middle, std::size_t end, int side) {
     const double* keys = columns.values[side] + widest_axis(columns, begin, end, side) * columns.stride;
-    auto [pivot, ties] = select_rank(keys + begin, end - begin, middle - begin, columns.keys + begin);
+    auto [pivot, ties] = select_rank(keys + begin, end - begin, middle - begin, columns.values[1 - side] + begin);
     std::uint8_t* const goes_left = columns.goes_left;
     for (std::size_t i = begin; i < end; i += 8) {
       unsigned bits = (Lanes::load(keys + i) < pivot).bits();
@@ -151,10 +151,10 @@ struct Builder {
     double* box = columns.boxes + leaf / 8 * dim * 16 + leaf % 8;
     for (std::size_t axis = 0; axis < dim; ++axis) {
       const Lanes values = Lanes::load(columns.values[side] + axis * columns.stride + begin);
-      values.store(columns.points + (leaf * dim + axis) * 8);
+      values.store(columns.values[0] + axis * columns.stride + begin);
       box[axis * 16] = values.lowest(), box[axis * 16 + 8] = without_padding(values).highest();
     }
-    __builtin_memmove(columns.final_rows + begin, columns.rows[side] + begin, 8 * sizeof(Index));
+    __builtin_memmove(columns.rows[0] + begin, columns.rows[side] + begin, 8 * sizeof(Index));
   }
 
   // Level by level: splits of one size follow each other, so their branches predict well and their latencies overlap.

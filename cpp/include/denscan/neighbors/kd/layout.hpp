@@ -34,11 +34,8 @@ struct Columns {
   std::size_t dim, stride;
   double* values[2];  // [axis * stride + point]
   Index* rows[2];
-  double* keys;
   std::uint8_t* goes_left;  // A bit per point.
-  // The outcome.
-  double *points, *boxes;
-  Index* final_rows;
+  double* boxes;
 };
 
 // Memory that a kernel can have enlarged. The contents survive.
@@ -87,7 +84,7 @@ struct Cores {
 struct Kernels {
   // Splits [begin, end) once at `middle`, from `side` to the other side.
   void (*split)(const Columns&, std::size_t begin, std::size_t middle, std::size_t end, int side);
-  // Splits all the way, and writes the leaves and their boxes.
+  // Splits all the way, and leaves the points on side 0 and the boxes of their leaves in place.
   void (*finish)(const Columns&, std::size_t begin, std::size_t end, int side);
 
   void (*core_distances)(const Layout&, Index begin, Index end, double min_samples, const double* weights, Scratch&,
