@@ -88,7 +88,9 @@ def _valley(curve: Floats) -> float | None:
     below = np.arange(1, len(logs))
     between = np.cumsum(logs[:-1]) ** 2 / (below * (len(logs) - below))
     # The best split of one bell-shaped kind explains 64% of its variance, and that of a flat one 75%.
-    if len(between) == 0 or curve[-1] < 2 * curve[0] or not between.max() > 0.73 * logs.var():
+    if len(between) == 0 or not between.max() > 0.73 * logs.var():
         return None
     split = int(between.argmax())
+    if curve[(split + len(curve)) // 2] < 2 * curve[split // 2]:  # Thinner clusters, not a background.
+        return None
     return float(np.sqrt(curve[split]) * np.sqrt(curve[split + 1]))
