@@ -15,7 +15,7 @@ from sklearn.metrics import pairwise_distances
 
 import denscan
 import oracles
-from denscan import HDBSCAN, dbcv
+from denscan import DBSCAN, HDBSCAN, dbcv
 from oracles import by_first_row, clumps
 
 RESULTS = ["outlier_scores_", "cluster_persistence_", "relative_validity_"]
@@ -163,7 +163,9 @@ def test_new_points_beside_training_rows_follow_the_selection():
         assert np.mean(model.predict(X + 1e-9) == model.labels_) > 0.97
 
 
-def test_sparse_features_on_either_side():
+@pytest.mark.parametrize("most_cells", [0, 10**6], ids=["kept sparse", "densified"])
+def test_sparse_features_on_either_side(most_cells, monkeypatch):
+    monkeypatch.setattr("denscan.engine.sources._MOST_CELLS", most_cells)
     X = np.pad(clumps(200, 4), ((0, 0), (0, 3)))
     new = X + np.pad(clumps(200, 4, seed=1) / 99, ((0, 0), (0, 3)))
     for metric in "euclidean", "cosine":
@@ -376,6 +378,45 @@ def test_the_model_outlives_changes_around_it():
         stored = pickle.dumps(model)
         assert stored.count(b"denscan") == 1
         model = pickle.loads(stored)
+
+
+@given(
+    arrays(np.int8, st.tuples(st.integers(1, 150), st.just(2)), elements=st.integers(-9, 9), fill=st.nothing()),
+    st.sampled_from([1, 2, 2.5]),
+    st.integers(1, 5),
+    st.sampled_from(["euclidean", "cityblock", "chebyshev"]),
+)
+def test_dbscan_labels_new_points_as_border_points(X, eps, min_samples, metric):
+    model = DBSCAN(eps, min_samples=min_samples, metric=metric).fit(X)
+    new = np.column_stack(np.divmod(np.arange(625), 25)) - 12
+    cores = model.labels_[model.core_sample_indices_]
+    lowest = np.where(cdist(new, model.components_, metric) <= eps, cores, 999).min(axis=1, initial=999)
+    assert_array_equal(model.predict(new), np.where(lowest == 999, -1, lowest), strict=True)
+    assert_array_equal(
+        np.concatenate([model.predict(part) for part in np.split(new[:320], 20)]), model.predict(new[:320])
+    )
+    assert_array_equal(model.predict(X), model.labels_)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"metric": "minkowski", "p": 3}, {"metric": "cosine"}, {"metric": "mahalanobis"}, {"metric": "canberra"}],
+)
+def test_dbscan_returns_its_training_labels(options):
+    X = clumps(500, 4)
+    model = DBSCAN("auto", **options).fit(X)
+    assert model.labels_.max() > 0
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.labels_)
+
+
+def test_dbscan_misuse_is_named():
+    X = clumps(50, 2)
+    with pytest.raises(NotFittedError):
+        DBSCAN().predict(X)
+    with pytest.raises(ValueError, match="fitted on precomputed distances"):
+        DBSCAN(metric="precomputed").fit(cdist(X, X)).predict(X)
+    with pytest.raises(ValueError, match="has 1 features, but DBSCAN is expecting 2"):
+        DBSCAN().fit(X).predict(X[:, :1])
 
 
 def test_misuse_is_named():

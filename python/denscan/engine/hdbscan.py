@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from denscan import _core
 from denscan._core import hdbscan as core
+from denscan._core.hdbscan import MergeTree
 from denscan.engine.inputs import as_weights, is_sparse
 from denscan.engine.types import Edges, Floats, Indices, Labels
 
@@ -75,11 +76,12 @@ class SpanningTree:
     def edge_table(self) -> Floats:
         """Return a row (i, j, weight) per edge, lightest first."""
         edges = self.row_edges()
-        return np.column_stack([edges["a"], edges["b"], edges["weight"]])[np.argsort(edges["weight"], kind="stable")]
+        table: Floats = np.column_stack([edges["a"], edges["b"], edges["weight"]])
+        return table.take(np.argsort(edges["weight"], kind="stable"), axis=0)
 
-    def merge_tree(self, runtime: _core.Runtime) -> core.MergeTree:
+    def merge_tree(self, runtime: _core.Runtime) -> MergeTree:
         """Return the half of `extract_clusters` that is the same for every selection."""
-        return core.MergeTree(self.edges, self.core, runtime)
+        return MergeTree(self.edges, self.core, runtime)
 
     def linkage_matrix(self, runtime: _core.Runtime) -> Floats:
         """Return SciPy's linkage matrix. Rows that took no part join last, at infinity."""
@@ -158,20 +160,23 @@ def spanning_tree(
     if min_samples > total:
         counted = "the number of finite samples in X" if weights is None else "the total sample_weight"
         raise ValueError(f"min_samples ({min_samples}) must be at most {counted} ({total:.15g})")
-    source = open_source(X, weights)
+    source, is_graph = open_source(X, weights), precomputed and is_sparse(X)
+    too_few = (
+        f"There exists points with fewer than {max(min_samples - 1, 1)} neighbors in the sparse distance matrix: store "
+        "more, lower min_samples, or give a 'max_distance' in metric_params"
+    )
+    if is_graph and X.shape[0] > 1 and not np.diff(X.indptr).all():
+        raise ValueError(too_few)
     rows, distances, edges, weights = core.spanning_tree(source, min_samples, alpha, weights, runtime)
-    if precomputed and is_sparse(X) and np.isinf(distances).any():
-        raise ValueError(
-            f"There exists points with fewer than {min_samples - 1} neighbors in the sparse distance matrix: store "
-            "more, lower min_samples, or give a 'max_distance' in metric_params"
-        )
+    if is_graph and np.isinf(distances).any():
+        raise ValueError(too_few)
     if marks is not None:
         rows = kept[rows].astype(np.int32)
     return SpanningTree(rows, distances, edges, weights, absent, absent_labels, source.name)
 
 
 def extract_clusters(
-    tree: SpanningTree, selection: Selection, runtime: _core.Runtime, merges: core.MergeTree | None = None
+    tree: SpanningTree, selection: Selection, runtime: _core.Runtime, merges: MergeTree | None = None
 ) -> Clusters:
     """Condense the tree and select its clusters. This needs no further search."""
     merges = merges or tree.merge_tree(runtime)

@@ -74,7 +74,7 @@ def cut_tree(Z: Floats, *, n_clusters: int | None = None, distance_threshold: fl
     A count gives exactly that many clusters. A merge at exactly `distance_threshold` does not happen.
     """
     check_cut(n_clusters, distance_threshold, len(Z) + 1)
-    count = n_clusters or 1 + np.count_nonzero(Z[:, 2] >= distance_threshold)
+    count = n_clusters or 1 + np.count_nonzero(Z[:, 2] >= (distance_threshold or 0))
     with running() as runtime:
         return core.cut(Z, int(count), runtime)
 
@@ -131,7 +131,7 @@ def _checked_data(X: Any, metric: Metric) -> tuple[Any, Metric]:
         from scipy.spatial.distance import squareform
 
         X, metric = squareform(np.asarray(X)), "precomputed"
-    data = X if is_sparse(X) else as_points(X)
+    data: Any = X if is_sparse(X) else as_points(X)
     if data.shape[0] < 2:
         raise ValueError(f"linkage needs at least 2 samples, got n_samples={data.shape[0]}")
     values = data.data if is_sparse(data) else data

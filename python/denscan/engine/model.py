@@ -57,7 +57,8 @@ def outlier_scores(clusters: Clusters) -> Floats:
         densest[parents[node]] = max(densest[parents[node]], densest[node])
     top = np.array(densest)[clusters.home]
     scored = (clusters.lambdas < top) & (clusters.home >= 0)
-    return np.divide(top - clusters.lambdas, top, out=np.zeros(len(top)), where=scored)
+    scores: Floats = np.divide(top - clusters.lambdas, top, out=np.zeros(len(top)), where=scored)
+    return scores
 
 
 def persistence(tree: SpanningTree, clusters: Clusters) -> Floats:
@@ -101,7 +102,7 @@ def centroids(training: Training, weights: Floats, labels: Labels) -> Floats:
 
     rows = np.flatnonzero(labels >= 0)
     shares = weights[rows] / np.bincount(labels[rows], weights[rows])[labels[rows]]
-    means = csr_array((shares, (labels[rows], rows)), (max(labels.max(), -1) + 1, len(labels))) @ training.X
+    means = csr_array((shares, (labels[rows], rows)), (labels.max(initial=-1) + 1, len(labels))) @ training.X
     return np.asarray(means.toarray() if issparse(means) else means)
 
 

@@ -29,7 +29,6 @@ def open_source(
     tree). It matters only for the core's own metrics.
     """
     if metric == "precomputed":
-        _check_square(X)
         if is_sparse(X):
             return _graph_source(X, need_symmetry, (metric_params or {}).get("max_distance") or math.inf)
         return _matrix_source(as_points(X), need_symmetry)
@@ -54,16 +53,12 @@ def densified(X: Any) -> Any:
     return X.toarray() if X.shape[0] * X.shape[1] <= _MOST_CELLS else X.tocsr()
 
 
-def _check_square(X: Any) -> None:
-    shape = np.shape(X)
-    if len(shape) != 2 or shape[0] != shape[1]:
-        raise ValueError(f"The precomputed distance matrix must be square, but it has shape {shape}")
-
-
-def _check_distances(values: Any, layout: str) -> None:
+def _check_distances(values: Any, shape: tuple[int, ...], layout: str) -> None:
     lowest = values.min(initial=0)
     if np.isnan(lowest):
         raise ValueError(f"np.nan values found in precomputed-{layout} distances")
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"The precomputed distance matrix must be square, but it has shape {shape}")
     if lowest < 0:
         raise ValueError("Negative values in data passed as precomputed distances")
 
@@ -75,7 +70,7 @@ def _check_close(values: Any, mirrored: Any) -> None:
 
 
 def _matrix_source(matrix: Any, need_symmetry: bool) -> _core.Source:
-    _check_distances(matrix, "dense")
+    _check_distances(matrix, matrix.shape, "dense")
     starts = range(0, len(matrix), 256)  # Tiles keep the transposed reads in the cache.
     tiles = [np.s_[i : i + 256, j : j + 256] for i in starts for j in starts if i <= j]
     uneven = (tile for tile in tiles if not np.array_equal(matrix[tile], matrix.T[tile]))
@@ -93,7 +88,7 @@ def _matrix_source(matrix: Any, need_symmetry: bool) -> _core.Source:
 def _graph_source(matrix: Any, need_symmetry: bool, longest: float) -> _core.Source:
     graph = matrix.tocsr().astype(np.float64, copy=True)
     graph.sum_duplicates()
-    _check_distances(graph.data, "sparse")
+    _check_distances(graph.data, graph.shape, "sparse")
     if need_symmetry:
         mirrored = graph.T.tocsr()
         if not (np.array_equal(graph.indptr, mirrored.indptr) and np.array_equal(graph.indices, mirrored.indices)):

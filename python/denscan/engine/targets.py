@@ -9,7 +9,8 @@ from denscan import _core
 from denscan._core import model as core
 from denscan.engine.inputs import as_points, is_sparse
 from denscan.engine.metrics import Metric, MetricParams, foreign_distances, native_metric
-from denscan.engine.types import Floats, Indices
+from denscan.engine.sources import densified
+from denscan.engine.types import Floats, Indices, Labels
 
 _BLOCK_CELLS = 1 << 20
 
@@ -31,6 +32,7 @@ class Targets:
         prunable: bool = True,
         matrix: Any = None,
     ) -> None:
+        points = densified(points) if is_sparse(points) else points
         self._size, self._sparse = points.shape[0], is_sparse(points)
         self._index: core.PointIndex | None = None
         self._distances: Callable[[Any], Floats]
@@ -75,6 +77,11 @@ class Targets:
     def nearest(self, X: Any, runtime: _core.Runtime) -> tuple[Indices, Floats]:
         """Return each row's nearest target, and its distance."""
         return self.attach(X, np.zeros(self._size), np.ones(self._size), 1, 1, runtime)
+
+    def lowest_labels(self, X: Any, labels: Indices, eps: float, runtime: _core.Runtime) -> Labels:
+        """Return each row's lowest label among the targets within `eps`, or -1."""
+        parts = [core.lowest_labels(queries, labels, eps, runtime) for _, queries in self.queries(X, runtime)]
+        return np.concatenate(parts, dtype=np.intp)
 
 
 def distinct_rows(X: Any, runtime: _core.Runtime) -> tuple[Indices, Indices]:

@@ -145,7 +145,7 @@ class AgglomerativeClustering(Clusterer):
             raise ValueError("connectivity cannot be combined with sample_weight, metric_params or sparse features")
         theirs = _ScikitLearn()
         theirs.set_params(**{name: getattr(self, name) for name in theirs.get_params()}).fit(X)
-        vars(self).update({name: value for name, value in vars(theirs).items() if name.endswith("_")})
+        self.__dict__.update({name: value for name, value in vars(theirs).items() if name.endswith("_")})
         return self
 
 

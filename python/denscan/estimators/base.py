@@ -34,6 +34,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         if type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size and self.metric != "precomputed":
             self.n_features_in_ = X.shape[1]
             return as_points(X)
+        finite = finite and self.metric != "precomputed"  # An infinite distance is no neighbour.
         X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=finite)
         return X if is_sparse(X) else as_points(X)
 

@@ -3,14 +3,18 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from denscan.engine import dbscan as engine
 from denscan.engine.inputs import as_weights, is_sparse
-from denscan.engine.metrics import Metric
+from denscan.engine.metrics import Metric, complete_params
 from denscan.engine.runtime import running
-from denscan.engine.types import Labels
+from denscan.engine.targets import Targets, distinct_rows
+from denscan.engine.types import Indices, Labels
 from denscan.estimators import parameters as rules
+from denscan.estimators.base import NoCoordinatesError
 from denscan.estimators.neighbors import RadiusClusterer
 
 
@@ -100,8 +104,35 @@ class DBSCAN(RadiusClusterer):
             result = engine.dbscan(source, runtime, eps=self.eps, min_samples=self.min_samples, weights=weights)
         self.backend_, self.eps_, self.core_sample_indices_ = source.name, result.eps, result.core_rows
         self.components_ = rows[result.core_rows] if is_sparse(rows) else rows.take(result.core_rows, axis=0)
+        self._metric_ = self.metric, complete_params(rows, self.metric, self._metric_params)
+        self._indexes_: dict[str, tuple[Targets, Indices]] = {}
         self.labels_ = result.labels
         return self
+
+    def predict(self, X: ArrayLike) -> Labels:
+        """Label new points as border points: by the lowest-numbered cluster with a core point within `eps_`, or -1.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_new, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_new,)
+        """
+        check_is_fitted(self)
+        if self._metric_[0] == "precomputed":
+            raise NoCoordinatesError
+        rows = self._new_rows(X)
+        if len(self.core_sample_indices_) == 0:
+            return np.full(rows.shape[0], -1, np.intp)
+        with running(self.n_jobs, self.verbose) as runtime:
+            if "cores" not in self._indexes_:
+                first, _ = distinct_rows(self.components_, runtime)
+                labels = self.labels_[self.core_sample_indices_[first]].astype(np.int32)
+                self._indexes_["cores"] = Targets(self.components_[first], *self._metric_, runtime), labels
+            targets, labels = self._indexes_["cores"]
+            return targets.lowest_labels(rows, labels, self.eps_, runtime)
 
     def fit_predict(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Labels:
         """Fit, and return `labels_`."""
@@ -112,11 +143,24 @@ def dbscan(
     X: ArrayLike,
     eps: float | Literal["auto"] = 0.5,
     *,
+    min_samples: int = 5,
     metric: Metric = "minkowski",
+    metric_params: dict[str, Any] | None = None,
+    algorithm: str = "auto",
+    leaf_size: int = 30,
     p: float | None = 2,
     sample_weight: ArrayLike | None = None,
-    **parameters: Any,
+    n_jobs: int | None = None,
 ) -> tuple[Labels, Labels]:
     """Return the core rows and the labels, as `sklearn.cluster.dbscan` does. The parameters are those of `DBSCAN`."""
-    model = DBSCAN(eps, metric=metric, p=p, **parameters).fit(X, sample_weight=sample_weight)
+    model = DBSCAN(
+        eps,
+        metric=metric,
+        min_samples=min_samples,
+        metric_params=metric_params,
+        algorithm=algorithm,
+        leaf_size=leaf_size,
+        p=p,
+        n_jobs=n_jobs,
+    ).fit(X, sample_weight=sample_weight)
     return model.core_sample_indices_, model.labels_

@@ -394,12 +394,12 @@ class HDBSCAN(Clusterer):
     @cached_property
     def cluster_stability_(self) -> Floats:
         """Per label, the sum over its points of (λ at which the point leaves − λ at the cluster's birth)."""
-        return self._clusters.nodes["stability"][self._clusters.selected]
+        return np.asarray(self._clusters.nodes["stability"][self._clusters.selected])
 
     @cached_property
     def cluster_birth_(self) -> Floats:
         """Per label, the λ at which the cluster is born."""
-        return self._clusters.nodes["birth"][self._clusters.selected]
+        return np.asarray(self._clusters.nodes["birth"][self._clusters.selected])
 
     @cached_property
     def cluster_persistence_(self) -> Floats:

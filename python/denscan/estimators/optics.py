@@ -190,7 +190,7 @@ class OPTICS(RadiusClusterer):
             raise ValueError(f"recut can change only {', '.join(_CUT_RULES)}; {min(others)} needs a new fit")
         model: Self = copy.copy(self).set_params(**parameters)
         model._validate_params()
-        vars(model).pop("cluster_hierarchy_", None)
+        model.__dict__.pop("cluster_hierarchy_", None)
         with running(model.n_jobs) as runtime:
             model._cut(runtime)
         return model
@@ -212,9 +212,30 @@ class OPTICS(RadiusClusterer):
         self.labels_ = weighted.per_row(labels, -1) if weighted else labels
 
 
-def compute_optics_graph(X: ArrayLike, **parameters: Any) -> tuple[Labels, Floats, Floats, Labels]:
+def compute_optics_graph(
+    X: ArrayLike,
+    *,
+    min_samples: float,
+    max_eps: float,
+    metric: Metric,
+    p: float | None,
+    metric_params: dict[str, Any] | None,
+    algorithm: str,
+    leaf_size: int,
+    n_jobs: int | None,
+) -> tuple[Labels, Floats, Floats, Labels]:
     """Return (ordering, core distances, reachability, predecessor). The parameters are those of `OPTICS`."""
-    model = OPTICS(cluster_method="dbscan", **parameters).fit(X)
+    model = OPTICS(
+        cluster_method="dbscan",
+        min_samples=min_samples,
+        max_eps=max_eps,
+        metric=metric,
+        p=p,
+        metric_params=metric_params,
+        algorithm=algorithm,
+        leaf_size=leaf_size,
+        n_jobs=n_jobs,
+    ).fit(X)
     return model.ordering_, model.core_distances_, model.reachability_, model.predecessor_
 
 
