@@ -149,7 +149,7 @@ def test_a_killed_run_leaves_nothing_partial_and_is_finished_by_the_next(run, re
 
 def test_a_full_disk(run):
     smlm.write(smlm.simulate(5000), "in/large.csv")
-    limited = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99_000,) * 2); from denscan.cli import main; main()"
+    limited = "from resource import *; setrlimit(RLIMIT_FSIZE, (99_000,) * 2); from denscan.cli import main; main()"
     result = subprocess.run(
         [sys.executable, "-c", limited, *COMMAND.split()], capture_output=True, text=True, check=False
     )

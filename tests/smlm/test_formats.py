@@ -143,7 +143,7 @@ def test_hdf5_links_to_other_files_are_not_followed(tmp_path):
             {"z": 0.03, "frame": 2},
         ),
         (
-            '# DECODE EmitterSet\n# 0.10\n# {"xy_unit": "px", "px_size": [100, 200]}\nx,y,z,phot,frame_ix\n1,1,30,5,0\n',
+            '# DECODE EmitterSet\n# 1\n# {"xy_unit": "px", "px_size": [100, 200]}\nx,y,z,phot,frame_ix\n1,1,30,5,0\n',
             {},
             "decode",
             {"x": 0.1, "y": 0.2, "z": 0.03, "frame": 1},
@@ -185,7 +185,8 @@ def test_text_variants(tmp_path, text, options, format, expected):
         ("x [nm],y [nm],frame\n1,2,1\n3,4,\n", "line 3: column 'frame' is empty"),
         ("First Frame\tPosition X [nm]\tPosition Y [nm]\n1\t1\t1\n\0\n2\t2\t2\n", "damaged"),
         (
-            '# <localizations><field identifier="Position-0-0" unit="mile"/><field identifier="Position-1-0"/></localizations>\n',
+            '# <localizations><field identifier="Position-0-0" unit="mile"/>'
+            '<field identifier="Position-1-0"/></localizations>\n',
             "mile",
         ),
     ],

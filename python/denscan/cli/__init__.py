@@ -1,4 +1,4 @@
-"""The ``denscan`` command. It calls the engine, and imports pandas, matplotlib or Dask only for a job that needs them."""
+"""The ``denscan`` command. It imports pandas, matplotlib or Dask only for a job that needs them."""
 
 import io
 import sys

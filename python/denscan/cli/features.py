@@ -110,7 +110,7 @@ class TableReading(Settings):
         ]
         if not names:
             raise ValueError(
-                f"no column holds plain numbers, between commas, semicolons or tabs: the columns are {listing(table.names)}"
+                f"no column of {listing(table.names)} holds plain numbers between commas, semicolons or tabs"
             )
         return names
 

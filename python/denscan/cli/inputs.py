@@ -28,6 +28,7 @@ class Input(NamedTuple):
 def find_inputs(arguments: Sequence[Path], output: Path, *, partitioned: bool = False) -> list[Input]:
     """Return each file once. What lies in a folder keeps its place under that folder."""
     found: dict[str, Input] = {}
+    members: Sequence[tuple[Path, Path | None]]
     for argument in arguments:
         if argument.is_dir() and not (partitioned or is_dataset(argument)):
             members = [(path, path.relative_to(argument)) for path in _walk(argument, output)]

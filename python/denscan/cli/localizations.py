@@ -82,5 +82,6 @@ class LocalizationJob(Job):
             labels = localization_labels(found.ids, groups)
             picture = partial(draw, points=positions, labels=labels, name=path.name, counts=counts, unit="µm")
             files[ending(base, PICTURE_ENDING)] = picture
-        note = f"{len(source.channels)} datasets" if config.per_dataset and len(source.channels or ()) > 1 else ""
+        datasets = len(source.channels or ()) if config.per_dataset else 1
+        note = f"{datasets} datasets" if datasets > 1 else ""
         return Result(files, source.format, counts, note, list(source.sidecars.values()))

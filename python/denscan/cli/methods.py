@@ -60,7 +60,7 @@ class Method(Settings, ABC):
             return replace(self, metric="euclidean"), EARTH_RADIUS_M * on_sphere(degrees)
         lengths = {each.name: getattr(self, each.name) for each in fields(self) if each.metadata.get("length")}
         angles = {name: length / EARTH_RADIUS_M for name, length in lengths.items() if isinstance(length, float)}
-        return replace(self, metric="haversine", **angles), np.radians(degrees, dtype=np.float64)  # type: ignore[arg-type]
+        return replace(self, metric="haversine", **angles), np.radians(degrees, dtype=np.float64)
 
     def _takes_haversine(self) -> bool:
         return True

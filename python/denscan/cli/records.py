@@ -1,4 +1,4 @@
-"""What a run remembers, so that the next can resume. docs/command.md defines the format: later releases must read it."""
+"""What a run remembers for the next. docs/command.md defines the format: later releases must read it."""
 
 import hashlib
 import json

@@ -91,4 +91,5 @@ def _map_km(degrees: Points) -> Points:
         middle = np.arctan2(np.sin(longitude[finite]).mean(), np.cos(longitude[finite]).mean())
         east = (longitude - middle + np.pi) % (2 * np.pi) - np.pi
     centre = (latitude[finite].min() + latitude[finite].max()) / 2
-    return np.column_stack([east * np.cos(centre), latitude - centre]) * EARTH_RADIUS_M / 1000
+    radius = EARTH_RADIUS_M / 1000
+    return np.column_stack([east * radius * np.cos(centre), (latitude - centre) * radius])

@@ -57,7 +57,7 @@ class Batch:
             # A task that Dask repeats after the loss of a worker may find its own outputs.
             record = load_record(self.output, item.stem)
             return self.finished(item, record) or Outcome(item, self._run(item, record, threads))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             return self.failure(item, error)
 
     def _run(self, item: Input, record: Record | None, threads: Threads) -> Row:

@@ -51,7 +51,7 @@ def each_on_workers[Item, Outcome](
         for ready in as_completed(futures, loop=client.loop).batches():
             try:
                 yield from client.gather(ready)
-            except Exception:
+            except Exception:  # noqa: BLE001 - each is asked for its own.
                 yield from (_outcome(future, futures[future], failure) for future in ready)
     finally:
         if client.status == "running":
@@ -65,5 +65,5 @@ def _call[Item, Outcome](item: Item, work: Callable[[Item], Outcome]) -> Outcome
 def _outcome[Item, Outcome](future: Any, item: Item, failure: Callable[[Item, BaseException], Outcome]) -> Outcome:
     try:
         return future.result()  # type: ignore[no-any-return]
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         return failure(item, error)

@@ -86,7 +86,7 @@ def dbscan(
 
 @dataclass(frozen=True)
 class Problem:
-    """The rows that travel between workers hold a place by which to cut, the point if it differs, a weight and a row."""
+    """A row that travels between workers holds the place to cut by, the point if that differs, a weight and a row."""
 
     eps: float
     min_samples: int
@@ -238,7 +238,9 @@ def _join(borders: list[_Border]) -> list[Labels]:
     from scipy.sparse.csgraph import connected_components
 
     offsets = np.cumsum([0, *(len(border.first_rows) for border in borders)])
-    shared = np.concatenate([border.shared + (0, offset) for border, offset in zip(borders, offsets, strict=False)])
+    shared = np.concatenate(
+        [np.add(border.shared, (0, offset)) for border, offset in zip(borders, offsets, strict=False)]
+    )
     rows, nodes = shared[np.argsort(shared[:, 0])].T
     same = rows[1:] == rows[:-1]
     links = coo_array((np.ones(same.sum(), bool), (nodes[:-1][same], nodes[1:][same])), shape=(offsets[-1],) * 2)

@@ -75,14 +75,12 @@ def clusters(
     ax.set_aspect("equal")
     if len(x):
         # A line of points would otherwise leave the axes without height.
-        spans = np.ptp(x), np.ptp(y)
-        for values, span, set_limits in zip((x, y), spans, (ax.set_xlim, ax.set_ylim), strict=True):
-            middle, reach = values.min() + span / 2, 0.52 * max(span, max(spans) / 5) or 1
-            reach = max(reach, abs(middle) * 1e-12)
-            set_limits(middle - reach, middle + reach)
+        least = max(np.ptp(x), np.ptp(y)) / 5
+        ax.set(xlim=_limits(x, least), ylim=_limits(y, least))
         _draw_scale_bar(ax, unit)
-    for name, set_label in zip(names, (ax.set_xlabel, ax.set_ylabel), strict=True):
-        set_label(f"{name} ({unit})" if unit else name, parse_math=False)
+    suffix = f" ({unit})" if unit else ""
+    ax.set_xlabel(names[0] + suffix, parse_math=False)
+    ax.set_ylabel(names[1] + suffix, parse_math=False)
     return ax
 
 
@@ -106,6 +104,13 @@ def _plane(points: NDArray[np.number]) -> tuple[Floats, Floats, tuple[str, str]]
     with np.errstate(invalid="ignore"):
         x, y = directions.astype(np.result_type(points, np.float32)) @ points.T
     return x.astype(float), y.astype(float), ("principal component 1", "principal component 2")
+
+
+def _limits(values: Floats, least_span: float) -> tuple[float, float]:
+    low, high = values.min(), values.max()
+    middle = low / 2 + high / 2
+    reach = max(0.52 * max(high - low, least_span) or 1, abs(middle) * 1e-12)
+    return middle - reach, middle + reach
 
 
 def _draw_image(ax: Axes, x: Floats, y: Floats, labels: Labels) -> None:

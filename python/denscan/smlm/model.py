@@ -116,8 +116,8 @@ class SMLD:
         return len(self.emitters)
 
     def __repr__(self) -> str:
-        dimension = 3 if "z" in self.emitters else 2
-        return f"<SMLD: {len(self):,} localizations in {dimension}-D, {self.n_frames:,} frames, {self.n_datasets:,} datasets>"
+        axes = ", ".join(axis for axis in "xyz" if axis in self.emitters)
+        return f"<SMLD of {len(self):,} rows in {axes}: n_frames={self.n_frames}, n_datasets={self.n_datasets}>"
 
     def positions(self, use_3d: bool = False) -> Floats:
         """Return x, y and, with `use_3d`, z in µm, a row per localization."""

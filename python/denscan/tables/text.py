@@ -81,7 +81,7 @@ class TextTable(Table):
         if not is_text:
             return values[:, 0]
         texts, codes = self.categories(name)
-        return np.array(texts, object)[codes]
+        return np.array(texts, object).take(codes)
 
     @override
     def categories(self, name: str) -> tuple[list[str], NDArray[np.integer]]:

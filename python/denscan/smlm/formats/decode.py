@@ -8,7 +8,7 @@ from denscan.smlm.formats.hdf5 import as_text, load, member, numeric_datasets
 from denscan.smlm.formats.source import Hints, Source, named_fields, positive_size
 from denscan.tables.arrays import ArrayTable
 from denscan.tables.limits import Refusal
-from denscan.tables.table import Table
+from denscan.tables.table import Column, Table
 
 _NAMES = {
     "x": ["x"],
@@ -26,7 +26,7 @@ _NAMES = {
 
 
 def read_decode(file: Any, hints: Hints) -> Source:
-    columns = {}
+    columns: dict[str, Column] = {}
     for name, values in load(numeric_datasets(member(file, "data"))).items():
         if name.startswith("xyz") and values.ndim == 2:
             columns |= {axis + name[3:]: column for axis, column in zip("xyz", values.T, strict=False)}

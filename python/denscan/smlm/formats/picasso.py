@@ -80,7 +80,7 @@ def _sidecar_entries(sidecar: Path) -> list[dict[str, Any]]:
         return [
             {key.value: value.value for key, value in document.value if key.id == value.id == "scalar"}
             for document in documents
-            if document.id == "mapping"
+            if isinstance(document, yaml.MappingNode)
         ]
 
 

@@ -98,7 +98,7 @@ def _columns(archive: Any, entry: dict[str, Any], format: dict[str, Any]) -> dic
     if size != expected:
         raise Refusal(f"the table {entry['name']!r} has {size:,} bytes, and its {entry['rows']} rows need {expected:,}")
     rows = np.frombuffer(_unpack(archive, entry["name"]), layout)
-    columns = {}
+    columns: dict[str, Column] = {}
     for name, _, (width,) in layout:
         offset = float((entry.get("offset") or {}).get(name, 0))
         values = rows[name] + np.float64(offset) if offset else rows[name]

@@ -129,10 +129,10 @@ class Source:
             values, codes = np.unique(self._complete("dataset", found), return_inverse=True, sorted=True)
             self.channels = [int(value) if value.is_integer() else value for value in values.tolist()]
             return codes + 1
-        texts, codes = self.table.categories(column)
+        texts, places = self.table.categories(column)
         self.channels = sorted(texts)
         numbers = {text: number for number, text in enumerate(self.channels, 1)}
-        return np.array([numbers[text] for text in texts], np.int64)[codes]
+        return np.array([numbers[text] for text in texts], np.int64)[places]
 
 
 def named_fields(table: Table, names: Mapping[str, Sequence[str]], lengths: Mapping[str, float]) -> dict[str, Field]:
