@@ -198,10 +198,11 @@ class Boruvka {
         });
     // The largest component picks nothing: its search costs most, and the others make progress without it.
     best_[largest_component()].weight = -1;
-    // Chunks go in waves, so that most start from the bounds that a few have found.
-    for (const int wave : {0, 1}) {
+    // Once components span chunks, these go in two waves, so that most start from the bounds that a few have found.
+    const std::ptrdiff_t spacing = best_.size() < 2 * chunks_.size() ? 8 : 1;
+    for (int wave = 0; wave < (spacing > 1 ? 2 : 1); ++wave) {
       for_chunks([&](Chunk& chunk) {
-        if (((&chunk - chunks_.data()) % 8 != 0) != wave) return;
+        if (((&chunk - chunks_.data()) % spacing != 0) != wave) return;
         for (std::size_t slot = 0; slot < chunk.best.size(); ++slot) {
           chunk.best[slot].weight = best_[chunk.component[slot]].weight;
         }

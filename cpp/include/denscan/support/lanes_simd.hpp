@@ -67,6 +67,12 @@ struct Lanes {
   }
 #undef DENSCAN_EACH_PART
 
+  // In one order on every instruction set.
+  DENSCAN_INLINE double total() const {
+    double v[8];
+    store(v);
+    return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
+  }
   DENSCAN_INLINE double lowest() const {
     Batch all = part[0];
     DENSCAN_UNROLL for (int i = 1; i < parts; ++i) all = xsimd::min(all, part[i]);
@@ -78,6 +84,11 @@ struct Lanes {
     return xsimd::reduce_max(all);
   }
 };
+
+template <class A>
+DENSCAN_INLINE Lanes<A> least_of(const Lanes<A> (&v)[8]) {
+  return min(min(min(v[0], v[1]), min(v[2], v[3])), min(min(v[4], v[5]), min(v[6], v[7])));
+}
 
 // Of eight values, writes those whose bit is set to `chosen` and the others to `rest`, both in order.
 template <class A, class T>

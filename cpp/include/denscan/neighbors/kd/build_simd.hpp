@@ -94,22 +94,21 @@ struct Builder {
     return n == 24 ? select_few<3>(keys, wanted) : select_few<4>(keys, wanted);
   }
 
-  DENSCAN_INLINE static Lanes without_padding(const Lanes& values) {
-    return select(values < infinity, values, Lanes(-infinity));
-  }
-
+  // By variance, which a few stray points sway less than they do the extent.
   static std::size_t widest_axis(const Columns& columns, std::size_t begin, std::size_t end, int side) {
     std::size_t widest = 0;
-    double widest_extent = -1;
+    double widest_spread = -1;
     for (std::size_t axis = 0; axis < columns.dim; ++axis) {
       const double* values = columns.values[side] + axis * columns.stride;
-      Lanes low = Lanes::load(values + end - 8), high = without_padding(low);
+      const Lanes origin = values[begin], last = Lanes::load(values + end - 8);
+      Lanes sum = select(last < infinity, last - origin, 0.0), squares = sum * sum;
       for (std::size_t i = begin; i < end - 8; i += 8) {
-        low = min(low, Lanes::load(values + i)), high = max(high, Lanes::load(values + i));
+        const Lanes offset = Lanes::load(values + i) - origin;
+        sum = sum + offset, squares = squares + offset * offset;
       }
-      const double extent = high.highest() - low.lowest();
-      widest = extent > widest_extent ? axis : widest;
-      widest_extent = extent > widest_extent ? extent : widest_extent;
+      const double total = sum.total(), spread = squares.total() - total / static_cast<double>(end - begin) * total;
+      widest = spread > widest_spread ? axis : widest;
+      widest_spread = spread > widest_spread ? spread : widest_spread;
     }
     return widest;
   }
@@ -152,7 +151,7 @@ struct Builder {
     for (std::size_t axis = 0; axis < dim; ++axis) {
       const Lanes values = Lanes::load(columns.values[side] + axis * columns.stride + begin);
       values.store(columns.values[0] + axis * columns.stride + begin);
-      box[axis * 16] = values.lowest(), box[axis * 16 + 8] = without_padding(values).highest();
+      box[axis * 16] = values.lowest(), box[axis * 16 + 8] = select(values < infinity, values, -infinity).highest();
     }
     __builtin_memmove(columns.rows[0] + begin, columns.rows[side] + begin, 8 * sizeof(Index));
   }

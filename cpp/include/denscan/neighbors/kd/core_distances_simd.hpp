@@ -64,9 +64,7 @@ struct FewNeighbours : WithinBounds<typename Q::Arch> {
     for (int i = 0; i < size; ++i) smallest[i] = i < k ? infinity : -1;
   }
 
-  DENSCAN_INLINE void scan(Index leaf) {
-    Lanes distance[8];
-    query.to_points(leaf, distance);
+  DENSCAN_INLINE void scan(Index, const Lanes (&distance)[8]) {
     merge(smallest, distance);
     this->set_bound(select(present, smallest[0], -1.0));
   }
@@ -145,9 +143,7 @@ struct ManyNeighbours : Candidates<typename Q::Arch> {
     this->set_bound(select(Q::Lanes::mask_of(query.present()), typename Q::Lanes(infinity), -1.0));
   }
 
-  void scan(Index leaf) {
-    typename Q::Lanes distance[8];
-    query.to_points(leaf, distance);
+  void scan(Index leaf, const typename Q::Lanes (&distance)[8]) {
     this->add(distance, weights ? weights + 8 * leaf : nullptr);
   }
 };
@@ -159,12 +155,12 @@ void core_distances(const Layout& tree, Index begin, Index end, double min_sampl
     const Q query(tree, leaf);
     if (!weights && min_samples <= FewNeighbours<Q>::most) {
       FewNeighbours<Q> rule(query, static_cast<int>(min_samples));
-      rule.scan(leaf);
+      scan(query, rule, leaf);
       climb(query, rule);
       rule.bound.store(core + 8 * leaf);
     } else {
       ManyNeighbours<Q> rule(query, min_samples, weights, scratch);
-      rule.scan(leaf);
+      scan(query, rule, leaf);
       climb(query, rule);
       rule.tighten(-1);
       rule.bound.store(core + 8 * leaf);

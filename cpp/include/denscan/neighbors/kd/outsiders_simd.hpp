@@ -46,25 +46,24 @@ struct Outsiders {
     return near;
   }
 
-  DENSCAN_INLINE bool reaches(Index node, const Lanes& apart) {
-    Lanes least = max(apart, forest.node_core[node]);
-    if constexpr (!singletons) least = select(component != forest.node_component[node], least, infinity);
-    if ((least < bound).bits()) return true;
-    if constexpr (!singletons) passed = min(passed, least);
-    return false;
+  DENSCAN_INLINE Lanes least_weight(Index node, const Lanes& apart) const {
+    const Lanes least = max(apart, forest.node_core[node]);
+    if constexpr (singletons) return least;
+    return select(component != forest.node_component[node], least, infinity);
+  }
+  DENSCAN_INLINE bool wants(Index node, const Lanes& apart) const { return (least_weight(node, apart) < bound).bits(); }
+  DENSCAN_INLINE bool skips(Index, const Lanes&) const { return false; }
+  DENSCAN_INLINE void pass(Index node, const Lanes& apart) {
+    if constexpr (!singletons) passed = min(passed, least_weight(node, apart));
   }
 
-  template <bool own_leaf = false>
-  DENSCAN_INLINE void scan(Index leaf) {
+  DENSCAN_INLINE void scan(Index leaf, const Lanes (&distance)[8]) {
     Lanes offer[8];
-    query.to_points(leaf, offer);
     DENSCAN_UNROLL for (int j = 0; j < 8; ++j) {
-      offer[j] = max(offer[j], forest.core[8 * leaf + j]);
+      offer[j] = max(distance[j], forest.core[8 * leaf + j]);
       if constexpr (!singletons) offer[j] = select(component != forest.component[8 * leaf + j], offer[j], infinity);
-      if constexpr (singletons && own_leaf) offer[j] = select(Lanes::mask_of(1u << j), infinity, offer[j]);
     }
-    const Lanes least = min(min(min(offer[0], offer[1]), min(offer[2], offer[3])),
-                            min(min(offer[4], offer[5]), min(offer[6], offer[7])));
+    const Lanes least = least_of(offer);
     if constexpr (!singletons) passed = min(passed, least);
     const auto better = least < bound;
     if (!singletons && !better.bits()) return;
@@ -82,7 +81,10 @@ void lightest_edges(const Layout& tree, Index begin, Index end, const Forest& fo
   for (Index leaf = begin; leaf < end; ++leaf) {
     const Q query(tree, leaf);
     Outsiders<Q, true> rule(query, forest, Lanes::load(forest.core + 8 * leaf), infinity);
-    rule.template scan<true>(leaf);
+    Lanes distance[8];
+    query.to_points(leaf, distance);
+    DENSCAN_UNROLL for (int j = 0; j < 8; ++j) distance[j] = select(Lanes::mask_of(1u << j), infinity, distance[j]);
+    rule.scan(leaf, distance);
     climb(query, rule);
     double partner[8];
     rule.partner.store(partner);
@@ -112,7 +114,7 @@ void leave_components(const Layout& tree, Index begin, Index end, const Forest& 
 
     const Q query(tree, leaf);
     Outsiders<Q, false> rule(query, forest, known, limit);
-    if (rule.owner == mixed) rule.scan(leaf);
+    if (rule.owner == mixed) scan(query, rule, leaf);
     climb(query, rule);
     // A lane that closed early may have left nodes unseen, and has learnt nothing beyond its last bound.
     const Lanes proved = min(rule.passed, rule.passed_boxes.lowest());

@@ -21,13 +21,11 @@ struct Balls : WithinBounds<typename Q::Arch> {
     return (Lanes::load(forest->component + 8 * query.leaf) != component).bits();
   }
 
-  DENSCAN_INLINE bool reaches(Index node, const Lanes& apart) const {
-    return (apart < this->bound).bits() & (forest ? outside(forest->node_component[node]) : 0xff);
+  DENSCAN_INLINE bool skips(Index node, const Lanes& apart) const {
+    return forest && !((apart < this->bound).bits() & outside(forest->node_component[node]));
   }
 
-  void scan(Index leaf) {
-    Lanes distance[8];
-    query.to_points(leaf, distance);
+  void scan(Index leaf, const Lanes (&distance)[8]) {
     double values[64];
     std::uint64_t hits = 0;
     DENSCAN_UNROLL for (int j = 0; j < 8; ++j) {
@@ -53,7 +51,7 @@ void balls(const Layout& tree, Index leaf, const double* bounds, const Forest* f
   const Q query(tree, leaf);
   Balls<Q> rule(query, forest, queue);
   rule.set_bound(Q::Lanes::load(bounds));
-  rule.scan(leaf);
+  scan(query, rule, leaf);
   climb(query, rule);
 }
 
@@ -68,9 +66,7 @@ struct Count : WithinBounds<typename Q::Arch> {
 
   Count(const Q& query, const double* weights, double enough) : query(query), weights(weights), enough(enough) {}
 
-  DENSCAN_INLINE void scan(Index leaf) {
-    Lanes distance[8];
-    query.to_points(leaf, distance);
+  DENSCAN_INLINE void scan(Index leaf, const Lanes (&distance)[8]) {
     Lanes sum = total;
     DENSCAN_UNROLL for (int j = 0; j < 8; ++j) {
       sum = select(distance[j] < this->bound, sum + (weights ? weights[8 * leaf + j] : 1), sum);
@@ -89,7 +85,7 @@ void find_cores(const Layout& tree, Index begin, Index end, double bound, double
     const Q query(tree, leaf);
     Count<Q> rule(query, weights, enough);
     rule.bound = select(Lanes::mask_of(query.present()), Lanes(bound), -1.0), rule.reach = bound;
-    rule.scan(leaf);
+    scan(query, rule, leaf);
     climb(query, rule);
     leaf_bits[leaf] = static_cast<std::uint8_t>((Lanes(min_samples) <= rule.total).bits() & query.present());
   }
@@ -111,18 +107,16 @@ struct Join : WithinBounds<typename Q::Arch> {
 
   DENSCAN_INLINE bool joined(Index a, Index b) const { return cores.find(cores.sets, a) == cores.find(cores.sets, b); }
 
-  DENSCAN_INLINE bool reaches(Index node, const Lanes& apart) const {
+  DENSCAN_INLINE bool skips(Index node, const Lanes& apart) const {
     const Index set = cores.node_set[node];
-    unsigned lanes = set == no_cores ? 0 : (apart < this->bound).bits();
-    if (!lanes || set == several_sets) return lanes;
-    if (own_set != several_sets) return !joined(own_set, set);
+    if (set < 0) return set == no_cores;
+    if (own_set != several_sets) return joined(own_set, set);
+    unsigned lanes = (apart < this->bound).bits();
     while (lanes && joined(8 * query.leaf + __builtin_ctz(lanes), set)) lanes &= lanes - 1;
-    return lanes;
+    return !lanes;
   }
 
-  void scan(Index leaf) {
-    Lanes distance[8];
-    query.to_points(leaf, distance);
+  void scan(Index leaf, const Lanes (&distance)[8]) {
     const unsigned theirs = cores.leaf_bits[leaf];
     unsigned hits[8], any = 0;
     DENSCAN_UNROLL for (int j = 0; j < 8; ++j) {
@@ -163,7 +157,7 @@ void join_cores(const Layout& tree, Index begin, Index end, int level, const Cor
     const Q query(tree, leaf);
     Join<Q> rule(query, cores);
     if (level < 0) {
-      rule.scan(leaf);
+      scan(query, rule, leaf);
     } else if (const Index node = leaf >> 3 * level; node & 7) {
       descend(query, rule, level, node & ~7, (1u << (node & 7)) - 1);
     }

@@ -13,7 +13,6 @@ class Query {
  public:
   using Arch = A;
   using Lanes = simd::Lanes<A>;
-  static constexpr bool is_low_dimensional = fixed_dim != 0;
 
   DENSCAN_INLINE Query(const Layout& tree, Index leaf)
       : tree(tree),
@@ -31,36 +30,29 @@ class Query {
   DENSCAN_INLINE Lanes to_boxes(Index first_node) const {
     const double* boxes = tree.boxes + static_cast<std::size_t>(first_node) * dim() * 2;
     return fold([&](std::size_t axis) {
-      return outside(Lanes::load(boxes + axis * 16) - box_[axis * 16 + 8],
-                     Lanes(box_[axis * 16]) - Lanes::load(boxes + axis * 16 + 8));
+      const Lanes above = Lanes::load(boxes + axis * 16) - box_[axis * 16 + 8];
+      return max(max(above, Lanes(box_[axis * 16]) - Lanes::load(boxes + axis * 16 + 8)), 0.0);
     });
   }
 
-  // From each point to one node's box.
-  DENSCAN_INLINE Lanes to_box(Index node) const {
-    const double* box = box_of(node);
-    return fold([&](std::size_t axis) {
-      const Lanes mine = Lanes::load(points_ + axis * 8);
-      return mine - min(max(mine, box[axis * 16]), box[axis * 16 + 8]);
+  // From each point to the box of the j-th of eight nodes, in distance[j].
+  DENSCAN_INLINE void to_each_box(Index first_node, Lanes (&distance)[8]) const {
+    const double* boxes = box_of(first_node);
+    fold_eight(distance, [&](std::size_t axis, int j) {
+      return mine(axis) - min(max(mine(axis), boxes[axis * 16 + j]), boxes[axis * 16 + 8 + j]);
     });
   }
 
-  // From each point to the j-th of another leaf, in distance[j].
+  // From each point to the j-th of a leaf, in distance[j].
   DENSCAN_INLINE void to_points(Index other, Lanes (&distance)[8]) const {
     const double* theirs = tree.points + other * dim() * 8;
-    if constexpr (any_norm) {
-      if (tree.norm == Norm::l1) return to_points<Norm::l1>(theirs, distance);
-      if (tree.norm == Norm::max) return to_points<Norm::max>(theirs, distance);
-      return to_points<Norm::power>(theirs, distance);
-    } else {
-      to_points<Norm::l2>(theirs, distance);
-    }
+    fold_eight(distance, [&](std::size_t axis, int j) { return mine(axis) - theirs[axis * 8 + j]; });
   }
 
  private:
   DENSCAN_INLINE std::size_t dim() const { return fixed_dim ? fixed_dim : tree.dim; }
   DENSCAN_INLINE const double* box_of(std::size_t node) const { return tree.boxes + node / 8 * dim() * 16 + node % 8; }
-  DENSCAN_INLINE static Lanes outside(const Lanes& above, const Lanes& below) { return max(max(above, below), 0.0); }
+  DENSCAN_INLINE Lanes mine(std::size_t axis) const { return Lanes::load(points_ + axis * 8); }
 
   // The C library's pow, since a vectorized one would round differently on each instruction set.
   [[gnu::noinline]] Lanes power(const Lanes& gap) const {
@@ -98,18 +90,21 @@ class Query {
     }
   }
 
-  template <Norm norm>
-  DENSCAN_INLINE void to_points(const double* theirs, Lanes (&distance)[8]) const {
-    if constexpr (Lanes::parts > 1 || norm == Norm::power) {  // Eight sums at once would not fit in the registers.
-      _Pragma("GCC unroll 1") for (int j = 0; j < 8; ++j) {
-        distance[j] =
-            fold<norm>([&](std::size_t axis) { return Lanes::load(points_ + axis * 8) - theirs[axis * 8 + j]; });
-      }
+  // Eight sums side by side hide each other's latency, where the registers hold them.
+  template <class Gap>
+  DENSCAN_INLINE void fold_eight(Lanes (&total)[8], const Gap& gap) const {
+    if constexpr (any_norm || Lanes::parts > 2) {
+      _Pragma("GCC unroll 1") for (int j = 0; j < 8; ++j) total[j] =
+          fold([&](std::size_t axis) { return gap(axis, j); });
     } else {
-      DENSCAN_UNROLL for (int j = 0; j < 8; ++j) distance[j] = term<norm>(Lanes::load(points_) - theirs[j]);
-      for (std::size_t axis = 1; axis < dim(); ++axis) {
-        const Lanes mine = Lanes::load(points_ + axis * 8);
-        DENSCAN_UNROLL for (int j = 0; j < 8; ++j) distance[j] = add<norm>(distance[j], mine - theirs[axis * 8 + j]);
+      constexpr int together = 8 / Lanes::parts;
+      DENSCAN_UNROLL for (int first = 0; first < 8; first += together) {
+        Lanes sum[together];
+        DENSCAN_UNROLL for (int j = 0; j < together; ++j) sum[j] = term<Norm::l2>(gap(0, first + j));
+        for (std::size_t axis = 1; axis < dim(); ++axis) {
+          DENSCAN_UNROLL for (int j = 0; j < together; ++j) sum[j] = add<Norm::l2>(sum[j], gap(axis, first + j));
+        }
+        DENSCAN_UNROLL for (int j = 0; j < together; ++j) total[first + j] = sum[j];
       }
     }
   }
@@ -118,36 +113,60 @@ class Query {
   const double* const box_;
 };
 
-// Offers a rule the nodes `allowed` among eight siblings on `level`, and their descendants. A rule has:
+// A search is a rule with:
 //   candidates(first_node, distances from box to boxes, allowed) -> a bit for each node that is worth a closer look
-//   reaches(node, distances from points to box) -> whether to enter it
-//   scan(leaf)
+//   wants(node, distances from points to box) -> whether some lane may find something there
+//   pass(node, the same distances), for a node that no lane wants
+//   skips(node, the same distances) -> a dearer reason to stay out, asked just before entering
+//   scan(leaf, distances from points to points)
+//   done() -> whether every lane is closed
+
+template <class Q, class Rule>
+DENSCAN_INLINE void scan(const Q& query, Rule& rule, Index leaf) {
+  typename Q::Lanes distance[8];
+  query.to_points(leaf, distance);
+  rule.scan(leaf, distance);
+}
+
+// Offers a rule the nodes `allowed` among eight siblings on `level`, and their descendants.
 template <class Q, class Rule>
 void descend(const Q& query, Rule& rule, int level, Index first, unsigned allowed) {
+  using Lanes = typename Q::Lanes;
   const Index first_node = query.tree.first_node[level] + first;
-  const typename Q::Lanes apart = query.to_boxes(first_node);
-  unsigned bits = rule.candidates(first_node, apart, allowed);
-  while (bits) {
+  const Lanes nearest = query.to_boxes(first_node);
+  unsigned bits = rule.candidates(first_node, nearest, allowed);
+  if (!bits) return;
+  // Mispredicted branches cost more than arithmetic: measure to all eight, and decide on all at once.
+  Lanes apart[8];
+  query.to_each_box(first_node, apart);
+  unsigned wanted = 0;
+  DENSCAN_UNROLL for (int j = 0; j < 8; ++j) wanted |= unsigned{rule.wants(first_node + j, apart[j])} << j;
+  DENSCAN_UNROLL for (int j = 0; j < 8; ++j) {
+    rule.pass(first_node + j, select(Lanes::mask_of(0xff & -((bits & ~wanted) >> j & 1)), apart[j], infinity));
+  }
+  for (bits &= wanted; bits;) {
     int j = __builtin_ctz(bits);
-    if (Rule::nearest_first && (!Q::is_low_dimensional || level > 1) && (bits & (bits - 1))) {
-      const auto left = select(Q::Lanes::mask_of(bits), apart, infinity);
+    if (Rule::nearest_first && level >= 2) {
+      const Lanes left = select(Lanes::mask_of(bits), nearest, infinity);
       j = __builtin_ctz((left == left.lowest()).bits() & bits);
     }
     bits ^= 1u << j;
-    if (!rule.reaches(first_node + j, query.to_box(first_node + j))) continue;
+    if (rule.skips(first_node + j, apart[j])) continue;
     if (level == 0) {
-      rule.scan(first + j);
-    } else {
+      scan(query, rule, first + j);
+    } else if (rule.wants(first_node + j, apart[j])) {
       descend(query, rule, level - 1, 8 * (first + j), 0xff);
+    } else {
+      rule.pass(first_node + j, apart[j]);
     }
   }
 }
 
-// Offers a rule every leaf but the query's own, climbing from it so that near ones come first, until rule.done().
+// Offers a rule every leaf but the query's own, climbing from it so that near ones come first.
 template <class Q, class Rule>
 DENSCAN_INLINE void climb(const Q& query, Rule& rule) {
-  Index node = query.leaf;
-  for (int level = 0; level < query.tree.levels && !rule.done(); ++level, node /= 8) {
+  for (int level = 0; level < query.tree.levels && !rule.done(); ++level) {
+    const Index node = query.leaf >> 3 * level;
     descend(query, rule, level, node & ~7, 0xff ^ (1u << (node & 7)));
   }
 }
@@ -166,7 +185,9 @@ struct WithinBounds {
   DENSCAN_INLINE unsigned candidates(Index, const Lanes& apart, unsigned allowed) const {
     return (apart < reach).bits() & allowed;
   }
-  DENSCAN_INLINE bool reaches(Index, const Lanes& apart) const { return (apart < bound).bits() != 0; }
+  DENSCAN_INLINE bool wants(Index, const Lanes& apart) const { return (apart < bound).bits(); }
+  DENSCAN_INLINE void pass(Index, const Lanes&) const {}
+  DENSCAN_INLINE bool skips(Index, const Lanes&) const { return false; }
 };
 
 }  // namespace denscan::kd
