@@ -28,8 +28,8 @@ _SEARCH_RULES = {
 class _Projected(Clusterer):
     """Replaces a twin's search. It comes before the twin among the bases."""
 
-    metric_params = None
-    p = None
+    metric_params: dict[str, Any] | None = None
+    p: float | None = None
 
     def _store_search(
         self,

@@ -93,6 +93,7 @@ class BridgeSearch {
   }
 
  private:
+  static constexpr Index least_probes = 2048;
   // Of each component, in a search.
   static constexpr std::size_t starts = 16, starts_per_partner = 4;
   static constexpr int steps = 4;
@@ -138,10 +139,12 @@ class BridgeSearch {
       if (component_[a] != component_[b]) propose(a, b, static_cast<float>(weight), listed + i);
     });
 
-    Buffer<Index> votes(count, 0);
+    // Where a search is exact and cheap, one list that falls short is reason enough for it.
+    const std::int64_t objection = size() <= least_probes ? least_probes : 3;
+    Buffer<std::int64_t> votes(count, 0);
     executor_.in_order(all ? 0 : size(), [&](Index point) {
       const Index component = component_[point];
-      votes[component] += NeighbourLists::key({none, lists_.reach(point)}) >= best[component] ? 1 : -3;
+      votes[component] += NeighbourLists::key({none, lists_.reach(point)}) >= best[component] ? 1 : -objection;
     });
     bool merged = false;
     executor_.in_order(count, [&](Index component) {
@@ -162,7 +165,7 @@ class BridgeSearch {
   void search(std::size_t count, Random random) {
     const Groups members(
         count, [&](auto add) { executor_.in_order(size(), [&](Index point) { add(component_[point], point); }); });
-    const auto budget = static_cast<std::size_t>(std::max(2048.0, 8 * std::sqrt(size())));
+    const auto budget = static_cast<std::size_t>(std::max<double>(least_probes, 8 * std::sqrt(size())));
     const std::vector<Index> probes = sample_components(members, budget, random);
     NeighbourLists partners(size(), 1, executor_);
     const bool few = probes.size() <= budget;
