@@ -15,7 +15,8 @@ from sklearn.metrics import pairwise_distances
 
 import denscan
 import oracles
-from denscan import DBSCAN, HDBSCAN, dbcv
+from denscan import DBSCAN, HDBSCAN, _core, dbcv
+from denscan.engine.targets import Targets
 from oracles import by_first_row, clumps
 
 RESULTS = ["outlier_scores_", "cluster_persistence_", "relative_validity_"]
@@ -112,24 +113,30 @@ def test_new_points_follow_the_definitions(metric, dim, alpha):
 
 
 @pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"metric": "chebyshev"},
-        {"metric": "minkowski", "metric_params": {"p": 3}},
-        {"metric": "minkowski", "metric_params": {"p": 0.5}},
-        {"metric": "cosine"},
-    ],
+    ("metric", "params"),
+    [("euclidean", None), ("cosine", None), ("chebyshev", None), ("minkowski", {"p": 3}), ("minkowski", {"p": 0.5})],
 )
-def test_the_tree_and_the_blocks_agree(options, simd_level):
-    X, new = clumps(6000, 2).round(1) + 1, clumps(300, 2).round(2) + 1
-    # Columns of zeros change no distance, and take the search past the tree's dimensions.
-    pad = ((0, 0), (0, 70 if "metric_params" not in options else 0))
-    model = HDBSCAN(15, **options).fit(X)
-    wide = pickle.loads(pickle.dumps(model))
-    wide._rows_["X"], wide.n_features_in_ = np.pad(X, pad), 2 + pad[1][1]
-    singly = [model.predict(new[i : i + 10], True) for i in range(0, 300, 10)]
-    assert_array_equal(np.hstack(singly), wide.predict(np.pad(new, pad), True))
+def test_every_index_gives_the_answers_of_a_plain_scan(metric, params, simd_level):
+    """Rounded rows tie, and small weights make the first list of neighbours too short."""
+    X = clumps(3000, 2).round(1) + 1
+    new = np.vstack(
+        [clumps(200, 2).round(2) + 1, [[0, 0], [1e-40, 0], [-1e12, 5], [1e45, 1e45], [1e140, 0], [0, 1e308]]]
+    )
+    cores, weights, labels = np.random.default_rng(0).integers(1, 9, (3, len(X))) / [[30], [8], [1]]
+    runtime = _core.Runtime(2, None)
+
+    def answers(zero_columns, prunable):
+        pad = ((0, 0), (0, zero_columns))
+        targets, queries = Targets(np.pad(X, pad), metric, params, runtime, prunable=prunable), np.pad(new, pad)
+        lowest = targets.lowest_labels(
+            queries, labels.astype(np.int32), 0.005 if metric == "cosine" else 0.255, runtime
+        )
+        # Among copies of a row, any may be the one that a query equals.
+        lowest[(new[:, None] == X).all(axis=2).any(axis=1) | (metric == "cosine")] = 0
+        return *targets.attach(queries, cores, weights, 4, 1, runtime), lowest
+
+    for zero_columns in 0, 12:
+        assert_array_equal(answers(zero_columns, prunable=True), answers(0, prunable=False))
 
 
 @pytest.mark.parametrize(

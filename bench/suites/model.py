@@ -20,6 +20,7 @@ def rows() -> Iterator[Row]:
     yield row("predict 1e5, smlm 1e5×2", Dataset(smlm, 200_000, 2), *predict)
     yield row("predict 1e5, blobs 1e5×5", Dataset(blobs, 200_000, 5), *predict)
     yield row("predict 5e3, fashion 5e3×50", Dataset(fashion, 10_000, 50), *predict)
+    yield row("predict 2e3, fashion 2e3×784", Dataset(fashion, 4000), *predict)
     own = "model.membership_vectors()", "hdbscan.all_points_membership_vectors(model)"
     new = "model.membership_vectors(new)", "hdbscan.membership_vector(model, new)"
     for title, data in ("smlm 1e4×2", Dataset(smlm, 20_000, 2)), ("blobs 1e4×16", Dataset(blobs, 20_000, 16)):

@@ -32,9 +32,11 @@ const Unit unit("model", [](py::module_& m) {
 
   py::class_<PointIndex>(m, "PointIndex")
       .def(py::init([](const Space& space, bool prunable, const Runtime& runtime) {
-        return without_gil(
-            runtime, [&](const Executor& executor) { return std::make_unique<PointIndex>(space, prunable, executor); });
-      }))
+             return without_gil(runtime, [&](const Executor& executor) {
+               return std::make_unique<PointIndex>(space, prunable, executor);
+             });
+           }),
+           py::keep_alive<1, 2>())
       .def(
           "queries",
           [](const PointIndex& index, const py::array& array, const Runtime& runtime) {

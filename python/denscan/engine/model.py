@@ -22,8 +22,13 @@ class Training:
     metric: Metric
     metric_params: MetricParams
 
+    def take(self, rows: Any) -> Any:
+        """Return these distinct rows, without a copy if they are all in order."""
+        whole = len(rows) == self.X.shape[0] and (np.diff(rows) > 0).all()
+        return self.X if whole else self.X[rows]
+
     def targets(self, rows: Any, runtime: _core.Runtime, *, prunable: bool = True) -> Targets:
-        return Targets(self.X[rows], self.metric, self.metric_params, runtime, prunable=prunable)
+        return Targets(self.take(rows), self.metric, self.metric_params, runtime, prunable=prunable)
 
 
 def row_weights(tree: SpanningTree) -> Floats:
@@ -126,7 +131,7 @@ class Predictor:
     ) -> None:
         weights = row_weights(tree)
         present = np.flatnonzero(weights)
-        first, copies = distinct_rows(training.X[present], runtime)
+        first, copies = distinct_rows(training.take(present), runtime)
         self._rows = present[first]
         self._targets = training.targets(self._rows, runtime)
         self._density = tree.core_distances()[self._rows], np.bincount(copies, weights[present]), min_samples, alpha

@@ -290,8 +290,6 @@ class HDBSCAN(Clusterer):
     def _open_source(self, X: Any, weights: Floats | None, runtime: _core.Runtime) -> _core.Source:
         self._check_algorithm(X)
         algorithm = "dense" if self.mst == "prim" else self.algorithm
-        if self.mst == "boruvka" and algorithm == "auto":
-            algorithm = "kd_tree"
         if self.mst == "knn_graph" or "hnsw" in self.algorithm:
             native = native_metric(self.metric, self.metric_params)
             if native is None or is_sparse(X):

@@ -127,6 +127,21 @@ class CentroidSearch final : public ClusterSearch {
     tree_.set_statistic(c, is_ward() ? weight(c) : spreads_[c]);
   }
 
+  // Brings the lowest and the highest member on each axis among the first 2 dim, given that both parts had them there.
+  void lead_with_extremes(std::span<Index> members, std::size_t seam) {
+    const std::size_t lead = 2 * dim_;
+    if (members.size() <= lead) return;
+    for (std::size_t at = 0; at < lead; ++at) {
+      const auto reach = [&](std::size_t i) { return point(members[i])[at / 2] * (at % 2 ? 1 : -1); };
+      std::size_t best = at;
+      for (std::size_t i = at; i < std::min(seam + lead, members.size());
+           i = i + 1 == lead ? std::max(lead, seam) : i + 1) {
+        best = reach(i) > reach(best) ? i : best;
+      }
+      std::swap(members[at], members[best]);
+    }
+  }
+
   void join(Index a, Index b) {
     const double total = weight(a) + weight(b), own_share = weight(a) / total, share = weight(b) / total;
     double squared = 0;
@@ -139,8 +154,10 @@ class CentroidSearch final : public ClusterSearch {
     if (!is_ward()) {
       spreads_[a] = own_share * spreads_[a] + share * spreads_[b] + own_share * share * squared;
       if (members_[a].empty()) members_[a].reserve(6), members_[a].push_back(a);
+      const std::size_t seam = members_[a].size();
       members_[a].insert(members_[a].end(), members(b).begin(), members(b).end());
       members_[b] = std::vector<Index>();
+      if (criterion_.linkage() == Linkage::complete) lead_with_extremes(members_[a], seam);
     }
     place(a);
     tree_.remove(b);

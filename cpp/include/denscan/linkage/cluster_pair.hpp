@@ -55,12 +55,12 @@ class ClusterPair {
   // The largest reduced distance, or any that reaches `enough`.
   double farthest(Members second, double enough) {
     if (is_small(first_, second)) return farthest(second, first_cloud(), enough);
-    if (const double probe = farthest(second.first(2 - (second.size() < 2)), first_cloud(), enough); probe >= enough) {
-      return probe;
-    }
+    // Members at the extremes come first, and mostly show at once that a cluster is too far.
+    const auto lead = [&](Members members) { return members.first(std::min(members.size(), 2 * dim_)); };
+    found_ = farthest(lead(second), gather(lead(first_), survivors_), enough), enough_ = enough;
+    if (found_ >= enough) return found_;
     left_.assign(first_.begin(), first_.end());
     right_.assign(second.begin(), second.end());
-    found_ = 0, enough_ = enough;
     narrow(left_, right_);
     return found_;
   }

@@ -130,7 +130,7 @@ inline void membership_vectors(const Queries& queries, std::span<const Index> la
     return std::make_unique<detail::Membership>(outline, labels, queries.metric(), homes[q], levels[q],
                                                 out.subspan(q * k, k));
   };
-  queries.run(make, executor);
+  queries.run(make, 0, executor);
 }
 
 }  // namespace denscan

@@ -1,17 +1,21 @@
 #pragma once
 
-// The exact index for points that were not there at fit time: nanoflann's kd-tree where it prunes, else blocks.
+// The exact index for points that were not there at fit time: nanoflann's kd-tree in few dimensions, the blocked
+// source in many, and every distance where neither saves enough.
 
 #include <algorithm>
 #include <cmath>
 #include <memory>
 #include <nanoflann.hpp>
+#include <numeric>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <vector>
 
 #include "denscan/model/queries.hpp"
 #include "denscan/neighbors/distance_blocks.hpp"
+#include "denscan/sources/blocked_source.hpp"
 #include "denscan/space/space.hpp"
 
 namespace denscan {
@@ -74,82 +78,108 @@ struct NanoflannResults {
 
 }  // namespace detail
 
-// It copies the targets. Searches may run concurrently.
+// The space's points must outlive it. Searches may run concurrently.
 class PointIndex {
  public:
-  // With `prunable` false no tree is built: for questions that need every distance.
+  // With `prunable` false nothing is built: for questions that need every distance.
   PointIndex(const Space& space, bool prunable, const Executor& executor)
-      : size_(space.size()),
-        columns_(space.points().dim()),
-        // Room for the axis of zero rows, which only the queries may have.
-        dim_(space.metric().kind == MetricKind::cosine ? columns_ + 1 : space.dim()),
-        rows_{space.metric(), dim_, {}},
-        panels_((size_ + width - 1) / width * width * dim_, 0.0) {
-    const std::size_t chunk = 1 + 65536 / dim_;
-    executor.for_each(
-        size_, [&](Index j) { space.coordinates(j, &panels_[j / width * width * dim_ + j % width], width); }, chunk);
-    if (!prunable || dim_ > 64 || size_ <= 64) return;
-    executor.stage("building the index");
-    rows_.values.resize(size_ * dim_, 0.0);
-    executor.for_each(size_, [&](Index j) { space.coordinates(j, &rows_.values[j * dim_]); }, chunk);
-    rows_.building = &executor;
-    tree_ = std::make_unique<Tree>(dim_, rows_, nanoflann::KDTreeSingleIndexAdaptorParams(16));
-    rows_.building = nullptr;
+      : space_(space), rows_{space.metric(), space.dim(), {}} {
+    const std::size_t dim = space.dim();
+    if (!prunable || space.size() <= 64) return;
+    if (dim > 9 && space.metric().norm() == Norm::l2) {
+      blocked_ = std::make_unique<BlockedSource>(space, executor);
+    } else if (dim <= 64) {
+      executor.stage("building the index");
+      rows_.values.resize(space.size() * dim);
+      executor.for_each(space.size(), [&](Index row) { space.coordinates(row, &rows_.values[row * dim]); });
+      rows_.building = &executor;
+      tree_ = std::make_unique<Tree>(dim, rows_, nanoflann::KDTreeSingleIndexAdaptorParams(16));
+      rows_.building = nullptr;
+    }
   }
   PointIndex(const PointIndex&) = delete;
-
-  Index size() const { return static_cast<Index>(size_); }
-  const Metric& metric() const { return rows_.metric; }
 
  private:
   friend class IndexQueries;
   using Tree = nanoflann::KDTreeSingleIndexAdaptor<detail::NanoflannMetric, detail::NanoflannRows, -1, std::uint32_t>;
-  static constexpr std::size_t width = 32;
 
-  const std::size_t size_, columns_, dim_;
+  const Space space_;
   detail::NanoflannRows rows_;
-  Buffer<double> panels_;  // The coordinates of `width` targets at a time, axis by axis.
   std::unique_ptr<Tree> tree_;
+  std::unique_ptr<BlockedSource> blocked_;
 };
 
 class IndexQueries final : public Queries {
  public:
   IndexQueries(const PointIndex& index, Points points, const Executor& executor)
-      : index_(index), space_(points, is_spherical() ? index.metric() : Metric{}, executor) {
-    if (points.dim() != index.columns_) throw std::invalid_argument("the new points have the wrong number of columns");
+      : index_(index), dim_(index.space_.dim()), space_(points, is_spherical() ? metric() : Metric{}, executor) {
+    if (points.dim() != index.space_.points().dim()) {
+      throw std::invalid_argument("the new points have the wrong number of columns");
+    }
   }
 
   Index size() const override { return space_.size(); }
-  Index targets() const override { return index_.size(); }
-  const Metric& metric() const override { return index_.metric(); }
+  Index targets() const override { return index_.space_.size(); }
+  const Metric& metric() const override { return index_.space_.metric(); }
 
-  void run(const MakeCollector& make, const Executor& executor) const override {
+  void run(const MakeCollector& make, std::size_t likely_targets, const Executor& executor) const override {
     executor.stage("searching");
-    if (index_.tree_ && tree_prunes(make, executor)) {
-      executor.for_chunks(size(), 64, [&](std::size_t begin, std::size_t end) {
-        std::vector<double> query(index_.dim_);
-        for (; begin < end; ++begin) search_tree(static_cast<Index>(begin), query, make, executor)->finish();
+    Buffer<Index> waiting;
+    executor.in_order(
+        size(),
+        [&](Index query) {
+          const std::optional<double> reduced = distance_to_all(query);
+          if (!reduced) return waiting.push_back(query);
+          executor.poll();
+          const auto collector = make(query);
+          collector->add(0, std::vector<double>(targets(), *reduced));
+          collector->finish();
+        },
+        1 + 65536 / dim_);
+    if (index_.tree_ && tree_prunes(waiting, make, executor)) {
+      return executor.for_chunks(waiting.size(), 64, [&](std::size_t begin, std::size_t end) {
+        for (std::vector<double> query(dim_); begin < end; ++begin) {
+          search_tree(waiting[begin], query, make, executor)->finish();
+        }
       });
-    } else {
-      executor.for_chunks(size(), 32, [&](std::size_t begin, std::size_t end) { scan(begin, end, make, executor); });
     }
+    const std::size_t longest = index_.blocked_ && likely_targets > 0 ? targets() / 32 : 0;
+    for (std::size_t k = likely_targets + 1; k <= longest && !waiting.empty(); k *= 8) {
+      waiting = try_nearest(waiting, k, make, executor);
+    }
+    const std::size_t chunk = std::clamp<std::size_t>(waiting.size() / (4 * executor.threads()), 16, 256);
+    executor.for_chunks(waiting.size(), chunk, [&](std::size_t begin, std::size_t end) {
+      scan(std::span(waiting).subspan(begin, end - begin), make, executor);
+    });
   }
 
  private:
   bool is_spherical() const { return metric().kind == MetricKind::cosine || metric().kind == MetricKind::haversine; }
 
-  // In the index's scale, which the queries' own space does not share.
+  // For a query that has no coordinates among the targets: a zero row that they have no axis for, or one so far that
+  // its squares overflow.
+  std::optional<double> distance_to_all(Index row) const {
+    if (space_.is_zero_row(row) && !index_.space_.has_zero_rows()) return 2;
+    if (!is_spherical() && space_.points().magnitude(row, row + 1) * metric().scale > 0x1p500) return infinity;
+    return std::nullopt;
+  }
+
+  // In the targets' scale and with their axes, which the queries' own space need not share.
   void coordinates(Index row, double* out) const {
-    out[index_.dim_ - 1] = 0;
-    if (is_spherical()) return space_.coordinates(row, out);
+    if (is_spherical()) {
+      std::vector<double> own(std::max(dim_, space_.dim()));
+      space_.coordinates(row, own.data());
+      std::copy_n(own.begin(), dim_, out);
+      return;
+    }
     space_.points().visit([&](const auto* values) {
-      for (std::size_t k = 0; k < index_.dim_; ++k) out[k] = values[row * index_.dim_ + k] * metric().scale;
+      for (std::size_t k = 0; k < dim_; ++k) out[k] = values[row * dim_ + k] * metric().scale;
     });
   }
 
   std::unique_ptr<Collector> search_tree(Index row, std::vector<double>& query, const MakeCollector& make,
                                          const Executor& executor) const {
-    if (index_.size_ > 100'000) executor.poll();
+    if (targets() > 100'000) executor.poll();
     coordinates(row, query.data());
     auto collector = make(row);
     detail::NanoflannResults results{*collector};
@@ -158,43 +188,62 @@ class IndexQueries final : public Queries {
   }
 
   // A distance costs about twelve times as much in the tree as in a block. A sample shows how many the tree saves.
-  bool tree_prunes(const MakeCollector& make, const Executor& executor) const {
+  bool tree_prunes(std::span<const Index> rows, const MakeCollector& make, const Executor& executor) const {
     constexpr std::size_t sample = 16;
-    if (size() <= Index{sample}) return true;
-    std::vector<double> query(index_.dim_);
+    if (rows.size() <= sample) return true;
+    std::vector<double> query(dim_);
     detail::NanoflannMetric::evaluations = 0;
-    for (std::size_t i = 0; i < sample; ++i)
-      search_tree(static_cast<Index>(i * size() / sample), query, make, executor);
-    return detail::NanoflannMetric::evaluations * (metric().norm() == Norm::power ? 1 : 12) <= sample * index_.size_;
+    for (std::size_t i = 0; i < sample; ++i) search_tree(rows[i * rows.size() / sample], query, make, executor);
+    return detail::NanoflannMetric::evaluations * (metric().norm() == Norm::power ? 1 : 12) <= sample * targets();
   }
 
-  void scan(std::size_t begin, std::size_t end, const MakeCollector& make, const Executor& executor) const {
-    constexpr std::size_t width = PointIndex::width, stretch = 4 * width;
-    const std::size_t count = end - begin, dim = index_.dim_, n = index_.size_;
-    const auto measure = kernels<DistanceKernels>(metric().norm());
-    Buffer<double> values(count * dim), reduced(count * stretch);
-    std::vector<const double*> rows;
-    std::vector<std::unique_ptr<Collector>> collectors;
-    for (std::size_t i = 0; i < count; ++i) {
-      coordinates(static_cast<Index>(begin + i), &values[i * dim]);
-      rows.push_back(&values[i * dim]);
-      collectors.push_back(make(static_cast<Index>(begin + i)));
+  // Answers each query from its k nearest targets, and returns those that may need more.
+  Buffer<Index> try_nearest(std::span<const Index> rows, std::size_t k, const MakeCollector& make,
+                            const Executor& executor) const {
+    const std::span<const Index> target_rows = index_.blocked_->rows();
+    Buffer<Index> unsettled(rows.begin(), rows.end());
+    for (std::size_t first = 0, step = 1 + (1 << 22) / (k + dim_ / 16); first < rows.size(); first += step) {
+      const std::size_t count = std::min(step, rows.size() - first);
+      const auto locate = [&](std::size_t i, double* out) { coordinates(rows[first + i], out); };
+      const Buffer<Edge> arcs = index_.blocked_->nearest(count, locate, k, executor);
+      const auto answer = [&](Index i) {
+        const auto collector = make(rows[first + i]);
+        for (const Edge& arc : std::span(arcs).subspan(i * k, k)) collector->add(target_rows[arc.b], {&arc.weight, 1});
+        if (arcs[i * k + k - 1].weight <= collector->bound) return;
+        collector->finish();
+        unsettled[first + i] = none;
+      };
+      executor.for_each(count, answer, 1 + 4096 / k);
     }
-    for (std::size_t first = 0; first < n; first += stretch) {
+    std::erase(unsettled, none);
+    return unsettled;
+  }
+
+  void scan(std::span<const Index> rows, const MakeCollector& make, const Executor& executor) const {
+    constexpr Index stretch = 128;
+    Buffer<double> values(rows.size() * dim_), reduced(rows.size() * stretch);
+    std::vector<const double*> queries;
+    std::vector<std::unique_ptr<Collector>> collectors;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      coordinates(rows[i], &values[i * dim_]);
+      queries.push_back(&values[i * dim_]);
+      collectors.push_back(make(rows[i]));
+    }
+    PackedPoints packed(index_.space_);
+    std::vector<Index> part;
+    for (Index first = 0; first < targets(); first += stretch) {
       executor.poll();
-      const std::size_t last = std::min(n, first + stretch);
-      for (std::size_t j = first; j < last; j += width) {
-        measure.block(rows.data(), count, &index_.panels_[j * dim], std::min(width, n - j), width, dim, metric().p,
-                      &reduced[j - first], stretch);
-      }
-      for (std::size_t i = 0; i < count; ++i) {
-        collectors[i]->add(static_cast<Index>(first), {&reduced[i * stretch], last - first});
-      }
+      part.resize(std::min(stretch, targets() - first));
+      std::iota(part.begin(), part.end(), first);
+      packed.pack(part);
+      packed.distances(queries, reduced.data(), stretch);
+      for (std::size_t i = 0; i < rows.size(); ++i) collectors[i]->add(first, {&reduced[i * stretch], part.size()});
     }
     for (const auto& collector : collectors) collector->finish();
   }
 
   const PointIndex& index_;
+  const std::size_t dim_;
   const Space space_;
 };
 

@@ -115,7 +115,7 @@ inline Attachments attach(const Queries& queries, const FittedDensity& fit, cons
   const auto make = [&](Index q) {
     return std::make_unique<detail::Attach>(fit, queries.metric(), result.neighbours[q], result.distances[q]);
   };
-  queries.run(make, executor);
+  queries.run(make, static_cast<std::size_t>(std::clamp(2 * fit.min_samples, 1.0, 1e9)), executor);
   return result;
 }
 
@@ -125,7 +125,7 @@ inline Buffer<Index> lowest_labels(const Queries& queries, std::span<const Index
                                    const Executor& executor) {
   Buffer<Index> result(queries.size());
   const double radius = queries.metric().reduce(eps);
-  queries.run([&](Index q) { return std::make_unique<detail::LowestLabel>(labels, radius, result[q]); }, executor);
+  queries.run([&](Index q) { return std::make_unique<detail::LowestLabel>(labels, radius, result[q]); }, 15, executor);
   return result;
 }
 

@@ -34,7 +34,8 @@ class Queries {
   virtual Index targets() const = 0;
   virtual const Metric& metric() const = 0;
   // Finishes one collector per query, from several threads. It may make others and drop them unfinished.
-  virtual void run(const MakeCollector& make, const Executor& executor) const = 0;
+  // `likely_targets` is how many of the nearest usually settle a query, or 0 if that is not few. It changes no result.
+  virtual void run(const MakeCollector& make, std::size_t likely_targets, const Executor& executor) const = 0;
 };
 
 // A matrix in C order with a row per query. It does not own the values.
@@ -47,7 +48,7 @@ class MatrixQueries final : public Queries {
   Index targets() const override { return targets_; }
   const Metric& metric() const override { return metric_; }
 
-  void run(const MakeCollector& make, const Executor& executor) const override {
+  void run(const MakeCollector& make, std::size_t, const Executor& executor) const override {
     const std::size_t width = targets_;
     const auto answer = [&](Index query) {
       const auto collector = make(query);

@@ -142,14 +142,14 @@ inline void density_separation(const Queries& queries, Index first, std::span<co
   const auto make = [&](Index q) {
     return std::make_unique<detail::Separation>(labels, core, first + q, queries.metric(), shared[labels[first + q]]);
   };
-  queries.run(make, executor);
+  queries.run(make, 0, executor);
   std::ranges::copy(shared, least.begin());
 }
 
 // Each query's weighted sum of distances to all targets, which must come in order: from a matrix or an unpruned index.
 inline Buffer<double> distance_sums(const Queries& queries, std::span<const double> weights, const Executor& executor) {
   Buffer<double> sums(queries.size());
-  queries.run([&](Index q) { return std::make_unique<detail::DistanceSum>(weights, queries.metric(), sums[q]); },
+  queries.run([&](Index q) { return std::make_unique<detail::DistanceSum>(weights, queries.metric(), sums[q]); }, 0,
               executor);
   return sums;
 }
