@@ -181,3 +181,28 @@ def test_a_record_of_format_1_is_resumed_and_a_later_one_refused(run):
     assert Path("in/b.csv").exists()
     path.write_text(json.dumps(record | {"version": 2}))
     assert "upgrade denscan" in run("smlm hdbscan in/a.csv", status=1)
+
+
+@pytest.fixture
+def many():
+    for seed in range(20):
+        shutil.copy("in/a.csv" if seed % 2 else "in/b.csv", f"in/{seed}.csv")
+
+
+@pytest.mark.usefixtures("many")
+@pytest.mark.parametrize("victim", ["None", "os.getpid()", "parent"])
+def test_many_small_files_in_processes_of_which_one_is_killed(run, victim):
+    code = (
+        "import os, sys; from denscan.cli import main; parent = os.getpid()\n"
+        "def strike(event, arguments):\n"
+        "    if event == 'open' and str(arguments[0]).endswith('/15.csv') and os.getppid() == parent:\n"
+        f"        {victim} and os.kill({victim}, 9)\n"
+        "sys.addaudithook(strike); main()"
+    )
+    # Reading to the end of the output also waits for every process that holds it open.
+    command = [sys.executable, "-c", code, *COMMAND.split(), "--n-jobs", "2"]
+    status = subprocess.run(command, capture_output=True, timeout=60, check=False).returncode
+    assert status == (-signal.SIGKILL if victim == "parent" else 0)
+    assert ("23 already finished" in run(f"{COMMAND} --n-jobs 1")) == (status == 0)
+    run(f"{COMMAND} --n-jobs 1 -o alone")
+    assert contents() == contents("alone")

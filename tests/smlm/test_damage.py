@@ -4,13 +4,17 @@ A changed digit or float is a different valid file, which no reader can tell. So
 without checksums, the claim is only that the reader survives.
 """
 
+import runpy
 import shutil
+import signal
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.io import savemat
 
 from denscan import smlm
+from denscan.smlm.formats import isolation
 
 TEXT = ["thunderstorm_quoted_header.csv", "nstorm_cr.txt", "elyra.txt", "oni.csv", "rapidstorm.txt"]
 CHECKED = ["shareloc_locan.smlm", "stored.parquet"]
@@ -57,3 +61,20 @@ def test_a_file_with_changed_bytes(good, name):
         if found is not None and name in CHECKED:
             assert_array_equal(found, expected)
     assert refused
+
+
+def test_a_mat_file_on_which_scipy_crashes(tmp_path):
+    path = tmp_path / "a_sml.mat"
+    savemat(path, {"saveloc": {"loc": {"xnm": np.arange(9.0), "ynm": np.arange(9.0)}}})
+    data = path.read_bytes()
+    # The tag of nine doubles gets a type that does not exist.
+    assert positions_or_none(path, data.replace(b"\x09\0\0\0\x48\0\0\0", b"\x09\x7f\0\0\x48\0\0\0")) is None
+    assert len(positions_or_none(path, data)) == 9
+
+
+@pytest.mark.parametrize("fault", [f"import signal; signal.raise_signal({signal.SIGSEGV})", "while True: pass"])
+def test_a_reader_that_crashes_or_spins(tmp_path, monkeypatch, fault):
+    monkeypatch.setattr(isolation, "_SECONDS", 0.2)
+    (tmp_path / "reader.py").write_text(fault)
+    with pytest.raises(ValueError, match="crashed or did not finish"):
+        isolation.isolated(runpy.run_path, tmp_path / "reader.py")

@@ -85,6 +85,11 @@ def test_picasso_metadata(sample):
     assert_allclose(smlm.read(sample("picasso_2d.hdf5"), pixel_size_nm=260).emitters["x"], 2 * smld.emitters["x"])
 
 
+def test_rapidstorm_lines_may_end_in_spaces(sample, tmp_path):
+    (tmp_path / "a.txt").write_bytes(sample("rapidstorm.txt").read_bytes().replace(b"\n", b"  \n"))
+    assert_array_equal(smlm.read(tmp_path / "a.txt").positions(), smlm.read(sample("rapidstorm.txt")).positions())
+
+
 def test_real_files_without_localizations(sample):
     assert len(smlm.read(sample("decode_empty.h5"))) == 0
     with pytest.raises(ValueError, match="track file"):
@@ -182,12 +187,12 @@ def test_text_variants(tmp_path, text, options, format, expected):
         ("x_nm,x_um,y_nm\n1,2,3\n", "more than one column could be x"),
         ("x [nm],frame\n1,2\n", "no column is y"),
         ("1,2\n3,4\n", "no header"),
+        ("x_nm,y_nm\n1,\n3,\n", "'y_nm' has no values"),
         ("x [nm],y [nm],frame\n1,2,1\n3,4,\n", "line 3: column 'frame' is empty"),
         ("First Frame\tPosition X [nm]\tPosition Y [nm]\n1\t1\t1\n\0\n2\t2\t2\n", "damaged"),
         (
-            '# <localizations><field identifier="Position-0-0" unit="mile"/>'
-            '<field identifier="Position-1-0"/></localizations>\n',
-            "mile",
+            '# <localizations><field identifier="Position-0-0"/><field identifier="Position-1-0"/></localizations>',
+            "unknown unit None",
         ),
     ],
 )

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,8 @@ from denscan.engine.runtime import thread_count
 from denscan.tables.atomic import remove
 
 # Below this size a file cannot keep several threads busy, so such files run side by side.
-_SMALL_FILE_BYTES = 2 << 20
+_SMALL_FILE_BYTES = 8 << 20
+_FEWEST_FOR_PROCESSES = 16
 
 
 def run_batch(
@@ -58,8 +59,8 @@ def run_batch(
         stack.callback(lambda: write_summary(batch.output, _summary_rows(inputs, records, settled)))
         report = stack.enter_context(closing(_Report(len(pending), output)))
         verbose = len(pending) == 1 and sys.stderr.isatty()
-        outcomes = _on_cluster(batch, pending, client) if client else _in_process(batch, pending, threads, verbose)
-        for outcome in outcomes:
+        outcomes = _on_cluster(batch, pending, client) if client else _on_this_machine(batch, pending, threads, verbose)
+        for outcome in stack.enter_context(closing(outcomes)):
             settled.append(outcome)
             report.add(outcome)
     failed = sum(outcome.row.get("status") == "failed" for outcome in settled)
@@ -70,17 +71,15 @@ def run_batch(
     return not failed
 
 
-def _in_process(batch: Batch, inputs: list[Input], threads: int, verbose: bool) -> Iterator[Outcome]:
+def _on_this_machine(batch: Batch, inputs: list[Input], threads: int, verbose: bool) -> Generator[Outcome]:
     small = [item for item in inputs if _is_small(item.path)] if threads > 1 else []
-    if len(small) < threads:
-        small = []
-    if small:
-        from multiprocessing.pool import ThreadPool
+    done = set()
+    if len(small) >= _FEWEST_FOR_PROCESSES:
+        from denscan.cli.processes import each_in_processes
 
-        # Unlike an executor's, its threads do not hold up the exit after Ctrl-C.
-        with ThreadPool(threads) as pool:
-            yield from pool.imap(partial(batch.process, threads=Threads(1)), small, 1 + len(small) // (64 * threads))
-    done = set(small)
+        for outcome in each_in_processes(partial(batch.process, threads=Threads(1)), small, threads):
+            done.add(outcome.item)
+            yield outcome
     yield from (batch.process(item, Threads(threads, verbose)) for item in inputs if item not in done)
 
 
@@ -88,7 +87,7 @@ def _is_small(path: Path) -> bool:
     return path.is_file() and path.stat().st_size < _SMALL_FILE_BYTES
 
 
-def _on_cluster(batch: Batch, inputs: list[Input], client: Any) -> Iterator[Outcome]:
+def _on_cluster(batch: Batch, inputs: list[Input], client: Any) -> Generator[Outcome]:
     from denscan.distributed.connection import each_on_workers
 
     # A worker runs as many tasks at a time as it has threads, so each task takes one.
@@ -99,13 +98,12 @@ def _on_cluster(batch: Batch, inputs: list[Input], client: Any) -> Iterator[Outc
 
 def _protect_inputs(inputs: Sequence[Input], records: dict[str, Record], batch: Batch) -> None:
     """Refuse a batch in which an output would take the place of an input."""
-    real = {os.path.realpath(item.path): item for item in inputs}
-    inside = {path: item for path, item in real.items() if path.startswith(os.path.join(batch.output, ""))}  # noqa: PTH118
     for item in inputs:
         if item.path.is_dir() and batch.output.is_relative_to(item.path.resolve()):
             raise ValueError(f"{item.shown}: the output folder lies inside this data set: choose another -o")
-    if not inside:
+    if not batch.output.exists():
         return
+    real = {os.path.realpath(item.path): item for item in inputs}
     targets = [batch.output / SUMMARY]
     for item in inputs:
         base = batch.output / item.stem
@@ -113,7 +111,7 @@ def _protect_inputs(inputs: Sequence[Input], records: dict[str, Record], batch: 
         endings = (item.path.suffix, ".csv", TABLE_ENDING, PICTURE_ENDING)
         targets += map(base.with_name, [*earlier, *(base.name + ending for ending in endings)])
     for target in targets:
-        if clash := inside.get(os.path.realpath(target)):
+        if clash := real.get(os.path.realpath(target)):
             raise ValueError(
                 f"{clash.shown}: an output would replace it, and inputs are never overwritten: choose another -o"
             )
@@ -146,6 +144,7 @@ class _Report:
         if total > 1 and sys.stderr.isatty():
             from tqdm import tqdm
 
+            tqdm.monitor_interval = 0  # Its thread would be in the way of a fork.
             self._bar = tqdm(total=total, unit="file", leave=False)
 
     def add(self, outcome: Outcome) -> None:

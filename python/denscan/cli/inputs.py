@@ -28,22 +28,22 @@ class Input(NamedTuple):
 def find_inputs(arguments: Sequence[Path], output: Path, *, partitioned: bool = False) -> list[Input]:
     """Return each file once. What lies in a folder keeps its place under that folder."""
     found: dict[str, Input] = {}
-    members: Sequence[tuple[Path, Path | None]]
     for argument in arguments:
         if argument.is_dir() and not (partitioned or is_dataset(argument)):
-            members = [(path, path.relative_to(argument)) for path in _walk(argument, output)]
+            members = list(_walk(argument, output))
             if not members:
                 raise ValueError(f"{argument}: the folder holds no file that ends in {', '.join(SUFFIXES)}")
         else:
-            members = [(argument, None)]
-        for shown, place in members:
+            members = [(argument, "")]
+        for shown, folder in members:
             path = Path(os.path.abspath(shown))  # noqa: PTH100 - it must not follow links, whose sidecars are beside them.
-            stem = (place.parent / path.stem).as_posix() if place else path.stem
-            found.setdefault(str(path), Input(shown, path, stem))
+            found.setdefault(str(path), Input(shown, path, folder + path.stem))
     return list(found.values())
 
 
-def _walk(top: Path, output: Path) -> Iterator[Path]:
+def _walk(top: Path, output: Path) -> Iterator[tuple[Path, str]]:
+    """Give each input, and the folders that lead to it from `top`."""
+
     def fail(error: OSError) -> None:
         raise ValueError(f"{error.filename}: {error.strerror}")
 
@@ -53,11 +53,12 @@ def _walk(top: Path, output: Path) -> Iterator[Path]:
         children = [child for child in children if not (child / STATE).is_dir() and child.resolve() != output]
         datasets = [child for child in children if is_dataset(child)]
         folders[:] = [child.name for child in children if child not in datasets]
-        yield from datasets
+        place = "".join(f"{name}/" for name in parent.relative_to(top).parts)
+        yield from ((dataset, place) for dataset in datasets)
         for name in sorted(files):
             wanted = name.lower().endswith(SUFFIXES) and not name.endswith((PROTOCOL, TABLE_ENDING))
             if wanted and name[0] != "." and name not in own:
-                yield parent / name
+                yield parent / name, place
 
 
 def assign_stems(inputs: Sequence[Input], records: Mapping[str, Record]) -> list[Input]:

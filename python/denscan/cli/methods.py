@@ -300,7 +300,8 @@ class _Projected(_DensityMethod):
             points,
             weights,
             runtime,
-            min_samples=self._neighbours,
+            # A radius taken from the data needs a neighbour besides the point itself.
+            min_samples=max(self._neighbours, 1 + (getattr(self, "eps", None) == "auto")),
             metric=self.metric or "cosine",
             n_projections=self.n_projections,
             top_vectors=self.top_vectors,

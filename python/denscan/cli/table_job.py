@@ -45,6 +45,8 @@ class TableJob(Job):
         labelled: Writer
         if threads.client is None:
             points = features.points(table)
+            for name, values in zip(features.names, points.T, strict=True):
+                table.require_values(name, values)
             labels, chosen = self.method.label_rows(points, features.geographic, self.reading.weights(table), threads)
             blocks = [Tally.of(points[rows], labels[rows], features) for rows in table.blocks()]
             labelled = partial(table.write_labelled, name=LABEL, labels=labels)

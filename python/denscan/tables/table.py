@@ -85,6 +85,11 @@ class Table(ABC):
                 values[:, k] = column
         return values
 
+    def require_values(self, name: str, values: Column) -> None:
+        """Refuse a coordinate that no row has: every point would pass for noise."""
+        if len(values) > 1 and np.isnan(values[0]) and np.isnan(values).all():
+            raise ValueError(f"column {name!r} has no values: choose others with columns (--columns)")
+
     def categories(self, name: str) -> tuple[list[str], NDArray[np.integer]]:
         """Return the distinct values of a text column, and each row's place among them."""
         places: dict[str, int] = {}

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from denscan._core import Runtime
+from denscan._extras import require
 from denscan.smlm.formats import minflux
 from denscan.smlm.formats.decode import read_decode
 from denscan.smlm.formats.hdf5 import member, open_hdf5
+from denscan.smlm.formats.isolation import isolated
 from denscan.smlm.formats.named import has_length_units, interpret, recognise
 from denscan.smlm.formats.picasso import read_picasso
 from denscan.smlm.formats.shareloc import has_manifest, read_shareloc
@@ -23,9 +25,10 @@ def open_source(path: Path, hints: Hints, runtime: Runtime) -> Source:
         case "text":
             return read_text_source(path, hints, runtime)
         case "hdf5":
-            return _read_hdf5(path, hints)
+            require("h5py", extra="hdf5")
+            return isolated(_read_hdf5, path, hints)
         case "mat":
-            return read_smap(path)
+            return isolated(read_smap, path)
         case "zip":
             return read_shareloc(path)
         case "npy":

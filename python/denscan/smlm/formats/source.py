@@ -95,7 +95,10 @@ class Source:
             for name, (column, scale) in fields.items():
                 values = np.asarray(stored[column], np.float64)
                 found[name] = values.copy() if scale in (None, 1000) else values * scale / 1000
-        if self.valid is not None:
+        if self.valid is None:
+            for axis in found.keys() & {"x", "y"}:
+                self.table.require_values(fields[axis].column, found[axis])
+        else:
             for axis in found.keys() & {"x", "y", "z"}:
                 found[axis][~self.valid] = np.nan
         if "z" in found and len(self.table) and not (np.abs(found["z"]) > 0).any():

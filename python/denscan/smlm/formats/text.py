@@ -19,6 +19,7 @@ DECODE = b"# DECODE"
 
 _LINE = re.compile(rb"[^\r\n]*")
 _BLANK_LINE_THEN_PROSE = re.compile(rb"\n(?=\r*\n[^\t;,\r\n]+:)")
+_TRAILING_SPACES = re.compile(rb"(?<! ) ++(?=[\r\n]|\Z)")
 _RAPIDSTORM_UNITS = {"nanometer": 1.0, "micrometer": 1e3, "meter": 1e9}
 
 
@@ -63,6 +64,8 @@ def _cut_trailer(text: bytes, layout: Layout) -> tuple[bytes, bytes]:
 def _rapidstorm(text: bytes, start: int, runtime: Runtime) -> Source:
     from xml.etree import ElementTree
 
+    if b" \n" in text or b" \r" in text or text.endswith(b" "):
+        text = _TRAILING_SPACES.sub(b"", text)
     line = _LINE.match(text, start)
     assert line
     with parsing("rapidSTORM"):
