@@ -1,4 +1,4 @@
-"""Every kernel set gives the same bits. Short enough to run on an emulated old processor, and it reaches every kernel."""
+"""Every kernel set gives the same bits. This reaches every kernel, yet is short enough for an emulated processor."""
 
 import numpy as np
 import pytest

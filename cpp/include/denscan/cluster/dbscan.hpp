@@ -85,7 +85,7 @@ inline Dbscan dbscan(const NeighbourSource& source, double eps, double min_sampl
       label = std::min<std::size_t>(label, labels[rows[arc.b]]);  // Noise is the largest, without its sign.
     }
   };
-  graph.border_arcs && !apart ? adopt(*graph.border_arcs) : source.visit_balls(border_radius, adopt, executor);
+  source.visit_balls(border_radius, adopt, executor);
   return result;
 }
 

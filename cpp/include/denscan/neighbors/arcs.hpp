@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 
 #include "denscan/support/buffer.hpp"
@@ -34,8 +33,6 @@ struct TieRequest {
 struct CoreGraph {
   Buffer<std::uint8_t> is_core;
   ConcurrentUnionFind sets;
-  // If the search came by them: from each other point, an arc to every set of core points in its range.
-  std::optional<Buffer<Edge>> border_arcs = {};
 };
 
 }  // namespace denscan
