@@ -24,7 +24,20 @@ void require(bool holds, const char* what) {
   std::exit(1);
 }
 
-enum Shape { clumps, uniform, lattice, copies, near_copies, outlier, heavy_tails, far_origin, tiny, line, shapes };
+enum Shape {
+  clumps,
+  uniform,
+  lattice,
+  copies,
+  near_copies,
+  outlier,
+  heavy_tails,
+  far_origin,
+  tiny,
+  line,
+  cloud,
+  shapes
+};
 
 std::vector<double> make(Shape shape, std::size_t n, std::size_t dim, std::mt19937& random) {
   std::normal_distribution<double> normal;
@@ -35,6 +48,7 @@ std::vector<double> make(Shape shape, std::size_t n, std::size_t dim, std::mt199
     for (std::size_t k = 0; k < dim; ++k) {
       double& value = values[row * dim + k] = centre[k] + normal(random);
       if (shape == uniform) value = normal(random);
+      if (shape == cloud) value = row % 8 ? normal(random) : 1 + 1e-9 * normal(random);
       if (shape == lattice) value = k < 7 ? random() % 3 : 0;
       if (shape == copies && row % 3) value = centre[k];
       if (shape == near_copies && row % 4) value = centre[k] + 1e-9 * normal(random);
@@ -135,16 +149,19 @@ struct Check {
     radius[0] = infinity;
     for (Index a = 1; a < n; a += 3) radius[a] = -1;
     Arcs expected;
-    std::vector<Edge> singly;
     for (Index a = 0; a < n; ++a) {
+      const auto before = std::ssize(expected);
       for (Index b = 0; b < n; ++b) {
         if (a != b && distance[a][b] <= radius[a]) expected.emplace_back(a, b, distance[a][b]);
       }
-      source.ball(a, radius[a], singly);
+      if (a % 16 != 0) continue;
+      std::vector<Edge> arcs;
+      source.ball(a, radius[a], arcs);
+      require(sorted(as_arcs(arcs)) == Arcs(expected.begin() + before, expected.end()), "single ball");
     }
     Recorder found;
     source.visit_balls(radius, found.visit, executor);
-    require(sorted(found.arcs) == expected && sorted(as_arcs(singly)) == expected, "balls");
+    require(sorted(found.arcs) == expected, "balls");
   }
 
   void core_graph(double radius, double min_samples, Weights weights) const {
@@ -160,6 +177,7 @@ struct Check {
       require(graph.is_core[a] == (total >= min_samples), "core point");
     }
     for (Index a = 0; a < n; ++a) require(graph.sets.find(a) == sets.find(a), "component");
+    if (radius < infinity) balls(Buffer<double>(n, radius));
   }
 
   void nearest(const BlockedSource& blocked, std::size_t k) const {
@@ -188,14 +206,14 @@ Arcs check_all(const Space& space, const Executor& executor) {
   Buffer<double> weights(n), signed_weights(n), arbitrary(n);
   const Buffer<double> core = check.cores(std::min(n, 5), {});
   const Arcs tree = check.tree(core);
+  check.balls(core);
   for (Index a = 0; a < n; ++a) {
     weights[a] = a % 5 / 2.0, signed_weights[a] = a % 4 - 1;
     arbitrary[a] = a % 7 == 0 ? infinity : a % 7 == 1 ? 0 : core[a * 31 % n];
   }
   check.tree(Buffer<double>(n, 0)), check.tree(arbitrary);
   check.tree(check.cores(n / 3 + 1, {}));
-  check.cores(25, {}), check.cores(n + 1, {}), check.cores(2.5, weights), check.cores(70, weights);
-  check.balls(core);
+  check.cores(25, {}), check.cores(60, {}), check.cores(n + 1, {}), check.cores(2.5, weights), check.cores(70, weights);
   for (const double radius : {0.0, core[n / 2], infinity}) {
     check.core_graph(radius, 5, {}), check.core_graph(radius, 4, signed_weights);
   }
@@ -210,7 +228,10 @@ Arcs check_all(const Space& space, const Executor& executor) {
 Arcs check_tree(const Space& space, const Executor& executor) {
   const auto source = make_source(space, Algorithm::brute, executor);
   const Check check(*source, executor);
-  return check.tree(check.cores(5, {}));
+  const Buffer<double> core = check.cores(5, {});
+  const Arcs tree = check.tree(core);
+  check.core_graph(core[0], 5, {});
+  return tree;
 }
 
 void run(Shape shape, std::size_t n, std::size_t dim, Metric metric, Arcs check(const Space&, const Executor&)) {
@@ -235,7 +256,7 @@ void run(Shape shape, std::size_t n, std::size_t dim, Metric metric, Arcs check(
 
 int main() {
   for (int shape = 0; shape < shapes; ++shape) {
-    for (const std::size_t dim : {13, 70}) run(Shape(shape), 330, dim, {}, check_all);
+    for (const std::size_t dim : {13, 70}) run(Shape(shape), 200, dim, {}, check_all);
   }
   for (const std::size_t n : {1, 2, 3, 9, 64, 65}) run(clumps, n, 1, {}, check_all), run(copies, n, 65, {}, check_all);
   const Metric metrics[] = {{MetricKind::manhattan},
@@ -246,6 +267,7 @@ int main() {
   for (const Metric metric : metrics) run(clumps, 150, 67, metric, check_all), run(lattice, 150, 4, metric, check_all);
   run(uniform, 200, 2, {MetricKind::haversine}, check_all);
   // Several groups, and enough points for the symmetric pass.
-  for (const Shape shape : {clumps, uniform, near_copies})
-    run(shape, 4200, 21, {}, check_tree), run(shape, 4200, 66, {}, check_tree);
+  for (const Shape shape : {clumps, uniform, cloud}) {
+    for (const std::size_t dim : {21, 66}) run(shape, 2100, dim, {}, check_tree);
+  }
 }

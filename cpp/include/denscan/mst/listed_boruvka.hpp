@@ -140,15 +140,10 @@ class ListedBoruvka {
         best_(index.size()) {
     edges_.reserve(index.size() - 1);
     executor.for_each(index.size(), [&](Index point) {
-      const double last = listed_radius(point);
+      const double last = lists.unlisted[point];
       points_[point] = {no_link, {std::max(core[point], last), last, none, none}, true};
       component_[point] = point;
     });
-  }
-
-  // Every nearer point is on the list.
-  double listed_radius(Index point) const {
-    return lists_.count + 1 == points_.size() ? infinity : lists_.distances[(point + 1) * lists_.count - 1];
   }
 
   Link link(Index a, Index b, double distance) const {
@@ -161,9 +156,9 @@ class ListedBoruvka {
 
   template <class Visit>
   void for_listed_outside(Index point, const Visit& visit) const {
-    for (std::size_t at = point * lists_.count, end = at + lists_.count; at < end; ++at) {
-      if (component_[lists_.points[at]] != component_[point]) visit(lists_.points[at], lists_.distances[at]);
-    }
+    lists_.for_each(point, [&](Index other, double distance) {
+      if (component_[other] != component_[point]) visit(other, distance);
+    });
   }
 
   void choose_known_edges() {

@@ -27,14 +27,14 @@ struct VnniDot {
 
 template <class Arch>
 struct PlainDot {
-  static constexpr std::size_t height = 2, width = 4;
+  static constexpr std::size_t height = 4, width = 2;
   static constexpr std::uint32_t bias = 0;
 
 #if defined(__AVX2__)
   using Words = xsimd::batch<std::int32_t, xsimd::avx2>;
-  // The multiplication wants one side unsigned. With a's sign moved to b, no pair of products saturates.
+  // The multiplication wants one side unsigned. With b's sign moved to a, no pair of products saturates.
   static Words add(Words total, Words a, Words b) {
-    const __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(a), _mm256_sign_epi8(b, a));
+    const __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(b), _mm256_sign_epi8(a, b));
     return _mm256_add_epi32(total, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
   }
 #elif defined(__SSE2__)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <numeric>
@@ -35,25 +35,32 @@ class BlockedSource : public NeighbourSource {
     Buffer<double> core(size(), infinity);
     const double total = weights.empty() ? size() : std::accumulate(weights.begin(), weights.end(), 0.0);
     if (total < min_samples) return core;
-    auto lists = std::make_unique<blocked::NeighbourLists>(index_, min_samples, weights, core, executor);
-    const std::lock_guard lock(mutex_);
-    lists_ = std::move(lists);
+    remember(blocked::list_nearest(index_, min_samples, weights, core, executor));
     return core;
   }
 
   Buffer<Edge> spanning_tree(std::span<const double> core, const TieRequest* ties,
                              const Executor& executor) const override {
     if (size() < 2) return {};
-    std::unique_lock lock(mutex_);
-    std::unique_ptr<blocked::NeighbourLists> lists = std::move(lists_);
-    lock.unlock();
-    if (!lists) lists = std::make_unique<blocked::NeighbourLists>(index_, executor);
+    std::shared_ptr lists = remembered();
+    if (!lists || !lists->of_nearest) lists = remember(blocked::list_nearest(index_, 0, {}, {}, executor));
     return blocked::ListedBoruvka::run(index_, *lists, core, ties, executor);
   }
 
   void visit_balls(std::span<const double> radius, const ArcVisitor& visit, const Executor& executor) const override {
-    const Buffer<Index> centres =
-        blocked::points_where(index_, [&](Index point) { return radius[point] >= 0; }, executor);
+    const std::shared_ptr lists = remembered();
+    const auto listed = [&](Index point) { return radius[point] < (lists ? lists->unlisted[point] : 0); };
+    executor.for_chunks(lists ? size() : 0, 256, [&](Index begin, Index end) {
+      std::vector<Edge> arcs;
+      for (Index point = begin; point < end; ++point) {
+        if (!listed(point)) continue;
+        lists->for_each(point, [&](Index other, double distance) {
+          if (distance <= radius[point]) arcs.push_back({point, other, distance});
+        });
+      }
+      if (!arcs.empty()) visit(arcs);
+    });
+    const Buffer<Index> centres = blocked::points_where(index_, std::not_fn(listed), executor);
     blocked::for_batches(index_, centres, executor, [&](blocked::Search& search, std::span<const Index> points) {
       blocked::Balls<>::visit(search, points, [&](Index point) { return radius[point]; }, visit);
     });
@@ -67,7 +74,10 @@ class BlockedSource : public NeighbourSource {
   }
 
   CoreGraph core_graph(double radius, double min_samples, Weights weights, const Executor& executor) const override {
-    return blocked::core_graph(index_, radius, min_samples, weights, executor);
+    CoreGraph graph{Buffer<std::uint8_t>(size()), ConcurrentUnionFind(size())};
+    remember(blocked::find_cores(index_, radius, min_samples, weights, graph.is_core, executor));
+    blocked::join_cores(index_, radius, graph, executor);
+    return graph;
   }
 
   // The k nearest other points of each of the given points, as arcs in order of distance, then number: those of
@@ -131,9 +141,18 @@ class BlockedSource : public NeighbourSource {
     return arcs;
   }
 
+  std::shared_ptr<const blocked::NeighbourLists> remember(blocked::NeighbourLists lists) const {
+    const std::lock_guard lock(mutex_);
+    return lists_ = std::make_shared<blocked::NeighbourLists>(std::move(lists));
+  }
+
+  std::shared_ptr<const blocked::NeighbourLists> remembered() const {
+    const std::lock_guard lock(mutex_);
+    return lists_;
+  }
+
   blocked::BlockIndex index_;
-  // What the core distances leave behind for the spanning tree, which takes it. It changes no result.
-  mutable std::unique_ptr<blocked::NeighbourLists> lists_;
+  mutable std::shared_ptr<const blocked::NeighbourLists> lists_;  // From the latest pass. They change no result.
   mutable std::mutex mutex_;
 };
 

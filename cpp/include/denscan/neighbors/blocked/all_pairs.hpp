@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 #include <span>
 #include <vector>
 
+#include "denscan/neighbors/blocked/search.hpp"
 #include "denscan/neighbors/blocked/shortlist.hpp"
 
 namespace denscan::blocked {
@@ -12,37 +14,52 @@ namespace denscan::blocked {
 // The shortlists of all points, for data on which boxes and sketches prune little. Each pair is estimated once and
 // offered to both its points.
 //
-// In round x, block a meets block a xor x. So no block is in two meetings at once, and near blocks meet first.
+// In round x, block a meets block a xor x. So near blocks meet first, and threads seldom want the same block.
 class AllPairs {
  public:
-  // A point whose bounds cannot tell its candidates apart gets no guesses.
-  static std::vector<Shortlist> shortlists(const BlockIndex& index, std::size_t k, const Executor& executor) {
-    AllPairs pass(index, k, executor);
+  // Whether this is less work than searching from every point, as trial(search, points) does for a few.
+  template <class Trial>
+  static bool pays(const BlockIndex& index, const Trial& trial, const Executor& executor) {
+    constexpr std::size_t probes = 24;
+    if (index.size() < 2048 || !Margins(index).informative()) return false;
+    std::vector<Index> sample(probes);
+    for (std::size_t i = 0; i < probes; ++i) sample[i] = sampled_row(i, probes, index.size());
+    Search search(index, sample, executor);
+    trial(search, sample);
+    return 3 * search.comparisons() > 2 * probes * index.leaves();
+  }
+
+  // For the k nearest within a radius.
+  static std::vector<Shortlist> shortlists(const BlockIndex& index, std::size_t k, double radius,
+                                           const Executor& executor) {
+    AllPairs pass(index, k, radius, executor);
     const std::size_t blocks = (index.leaves() + pass.block_leaves_ - 1) / pass.block_leaves_;
-    const std::size_t rounds = std::bit_ceil(blocks);
-    for (std::size_t round = 0; round < rounds; ++round) {
-      executor.for_chunks(blocks, 1 + blocks / (16 * executor.threads()), [&](std::size_t begin, std::size_t end) {
-        for (std::size_t a = begin; a < end; ++a) {
-          if (const std::size_t b = a ^ round; a <= b && b < blocks) pass.meet(a, b);
-        }
-      });
-    }
+    std::vector<std::mutex> locks(blocks);
+    executor.for_chunks(std::bit_ceil(blocks) * blocks, 4, [&](std::size_t begin, std::size_t end) {
+      for (; begin < end; ++begin) {
+        const std::size_t a = begin % blocks, b = a ^ begin / blocks;
+        if (a > b || b >= blocks) continue;
+        const std::unique_lock first(locks[a]),
+            second = a == b ? std::unique_lock<std::mutex>() : std::unique_lock(locks[b]);
+        pass.meet(a, b);
+      }
+    });
     return std::move(pass.lists_);
   }
 
  private:
-  AllPairs(const BlockIndex& index, std::size_t k, const Executor& executor)
+  AllPairs(const BlockIndex& index, std::size_t k, double radius, const Executor& executor)
       : index_(index),
         executor_(executor),
         margins_(index),
         k_(k),
         lists_(index.size()),
         block_leaves_(std::clamp<std::size_t>(
-            std::min(index.leaves() / (8 * executor.threads()), 4096 / index.space().dim()), 1, 8)),
+            std::min(index.leaves() / (8 * executor.threads()), 8192 / index.space().dim()), 1, 8)),
         thresholds_(index.leaves() * leaf_size, 0),
         row_limits_(index.complete() ? index.size() : 0) {
-    executor.for_each(
-        index.size(), [&](Index point) { lists_[point].guesses.reserve(3 * k), set_threshold(point); }, 1024);
+    const float reach = margins_.reach(radius);
+    executor.for_each(index.size(), [&](Index point) { lists_[point].ceiling = reach * reach, set_threshold(point); });
   }
 
   float squared(Index point) const { return index_.panel(point / leaf_size)[point % leaf_size]; }
@@ -55,17 +72,19 @@ class AllPairs {
 
   void offer(Index point, Index first, Mask mask, const Interval* bounds) {
     Shortlist& list = lists_[point];
-    if (list.ceiling < 0) return;
+    if (list.abandoned()) return;
+    if (list.guesses.empty()) list.guesses.reserve(3 * k_);
+    const float before = list.ceiling;
     list.add(first, mask, bounds, k_, kernels_);
     if (list.guesses.size() + 2 > list.guesses.capacity()) {
       list.prune();
       if (list.guesses.size() > 4 * k_ + leaf_size) {
-        list.ceiling = -1, list.guesses = std::vector<Shortlist::Guess>();
+        list.abandon();
       } else if (4 * list.guesses.size() > 3 * list.guesses.capacity()) {
         list.guesses.reserve(2 * list.guesses.size());
       }
     }
-    set_threshold(point);
+    if (list.ceiling < before) set_threshold(point);
   }
 
   void meet(std::size_t a, std::size_t b) {

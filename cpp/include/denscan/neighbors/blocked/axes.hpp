@@ -29,6 +29,10 @@ class Axes {
  public:
   Axes(const Space& space, const Frame& frame, std::span<const Index> rows, std::size_t count, const Executor& executor)
       : dim_(space.dim()), count_(count), width_((count + fan - 1) / fan * fan), matrix_(dim_ * width_, 0.f) {
+    if (rows.size() < 512) {  // Too few leaves to repay a fit.
+      for (std::size_t j = 0; j < count; ++j) matrix_[j * width_ + j] = 1;
+      return;
+    }
     const std::size_t size =
         std::min(rows.size(), std::clamp<std::size_t>(std::min(rows.size() / 16, (1 << 22) / dim_), 32, 1024));
     const Buffer<float> sample = unit_sample(space, frame, rows, size);

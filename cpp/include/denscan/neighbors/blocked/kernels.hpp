@@ -15,7 +15,7 @@ namespace denscan::blocked {
 
 inline constexpr std::size_t leaf_size = QuantizedKernels::width;  // Points in a leaf: one bit each in a Mask.
 inline constexpr std::size_t fan = 16;                             // Leaves in a group, and boxes tested at once.
-inline constexpr std::size_t max_ranked = 32;
+inline constexpr std::size_t max_ranked = 64;
 using Mask = std::uint64_t;
 
 template <class Body>

@@ -150,7 +150,7 @@ struct SimdKernels {
   }
 
   static float rank(float* least, std::size_t k, const Interval* bounds, Mask mask) {
-    (k <= max_ranked / 2 ? insert<max_ranked / 2 / lanes> : insert<max_ranked / lanes>)(least, bounds, mask);
+    (k <= 16 ? insert<16 / lanes> : k <= 32 ? insert<32 / lanes> : insert<max_ranked / lanes>)(least, bounds, mask);
     return least[k - 1];
   }
 };

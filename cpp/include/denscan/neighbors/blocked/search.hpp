@@ -114,6 +114,17 @@ class Search {
     executor_.poll();
   }
 
+  // For each of `fan` boxes, sums the queries' distances and notes whether any reaches it.
+  void tally(const float* __restrict distances, std::span<const Index> queries, float* __restrict total,
+             int* __restrict in_reach) const {
+    for (const Index query : queries) {
+      const float limit = limit_[query];
+#pragma GCC unroll 4  // Unrolled in full, GCC would not vectorize it.
+      for (std::size_t j = 0; j < fan; ++j) total[j] += distances[j], in_reach[j] |= distances[j] <= limit;
+      distances += fan;
+    }
+  }
+
   // Also fills to_groups_.
   std::vector<Index> nearest_groups() {
     const std::size_t groups = index_.groups(), padded = (groups + fan - 1) / fan * fan;
@@ -124,11 +135,7 @@ class Search {
     for (std::size_t first = 0; first < groups; first += fan) {
       float* distances = &to_groups_[first * size()];
       kernels_.boxes(sketches_.data(), dim_, chosen_.data(), size(), index_.group_boxes(first), distances);
-      for (Index query = 0; query < size(); ++query, distances += fan) {
-        const float limit = limit_[query];
-        for (std::size_t j = 0; j < fan; ++j)
-          total[first + j] += distances[j], in_reach[first + j] |= distances[j] <= limit;
-      }
+      tally(distances, chosen_, &total[first], &in_reach[first]);
     }
     const Index home = home_[size() / 2] / fan;
     std::vector<Index> order;
@@ -153,9 +160,9 @@ class Search {
     if (count == 0) return;
     kernels_.boxes(sketches_.data(), dim_, near_.data(), near, index_.leaf_boxes(group), to_leaves_.data());
     float total[fan] = {};
-    for (std::size_t i = 0; i < near; ++i) {
-      for (std::size_t j = 0; j < fan; ++j) total[j] += to_leaves_[i * fan + j];
-    }
+    int in_reach[fan] = {};
+    tally(to_leaves_.data(), {near_.data(), near}, total, in_reach);
+    count = std::remove_if(places, places + count, [&](std::size_t place) { return !in_reach[place]; }) - places;
     std::ranges::sort(places, places + count, {}, [&](std::size_t place) { return total[place]; });
     for (const std::size_t place : std::span(places, count)) {
       const auto leaf = static_cast<Index>(group * fan + place);

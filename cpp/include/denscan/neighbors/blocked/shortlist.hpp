@@ -31,6 +31,10 @@ class Shortlist {
     });
   }
 
+  // For a point whose bounds cannot tell its candidates apart.
+  void abandon() { ceiling = -1, guesses = std::vector<Guess>(); }
+  bool abandoned() const { return ceiling < 0; }
+
   void prune() {
     std::size_t kept = 0;
     for (const Guess guess : guesses) guesses[kept] = guess, kept += guess.bounds.low <= ceiling;
