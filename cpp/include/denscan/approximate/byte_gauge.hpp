@@ -20,6 +20,7 @@ struct ByteKernels {
   void (*pack)(QuantizedKernels::Rows rows, const Index* columns, std::size_t count, std::int32_t* strips);
   void (*estimate)(QuantizedKernels::Rows rows, const Index* chosen, std::size_t count, const std::int32_t* strips,
                    std::size_t columns, float* out);
+  float (*between)(const QuantizedKernels::Rows& rows, Index a, Index b);
 
   template <SimdLevel>
   static ByteKernels build();
@@ -60,9 +61,7 @@ class ByteGauge final : public Gauge {
   }
 
   float between(Index a, Index b) const override {
-    float estimate;
-    kernels_.list(rows_, a, &b, 1, &estimate);
-    return std::max(estimate, least_estimate);
+    return between_(rows_, a, b);
   }
 
   std::unique_ptr<Panel> panel() const override { return std::make_unique<BytePanel>(rows_); }
@@ -98,6 +97,7 @@ class ByteGauge final : public Gauge {
   Buffer<Code> codes_;
   QuantizedKernels::Rows rows_;
   const QuantizedKernels kernels_ = kernels<QuantizedKernels>();
+  const decltype(ByteKernels::between) between_ = kernels<ByteKernels>().between;
 };
 
 }  // namespace denscan::approximate

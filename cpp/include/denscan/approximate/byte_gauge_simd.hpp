@@ -101,7 +101,20 @@ struct ByteStrips {
     }
   }
 
-  static ByteKernels table() { return {pack, estimate}; }
+  static float between(const Rows& rows, Index a, Index b) {
+    using Steps = denscan::detail::Quantized<Dot>;
+    const std::int8_t *x = rows.bytes + a * rows.stride, *y = rows.bytes + b * rows.stride;
+    Words total(0), excess(0);
+    for (std::size_t k = 0; k < rows.dim; k += 4 * lanes) {
+      total = Dot::add(total, Steps::load(x + k), Steps::load(y + k));
+      if (Dot::bias) excess = Dot::add(excess, Words(0), Steps::load(y + k));
+    }
+    const float estimate = Steps::template estimate<float>(rows.codes[a], rows.codes[b].step, rows.codes[b].squared,
+                                                           xsimd::reduce_add(total - excess));
+    return estimate > least_estimate ? estimate : least_estimate;
+  }
+
+  static ByteKernels table() { return {pack, estimate, between}; }
 };
 
 }  // namespace detail

@@ -43,16 +43,18 @@ class AdaptiveCeos {
     const CeosShape shape{first_directions, options.top_vectors.value_or(2), options.projection};
     const Groups followers = project_points(search_.geometry(), shape, nullptr, random_.fork(0), executor_);
     const double first_gain = account(join(followers, capacity));
+    // A hard input of middling size costs less to finish pair by pair.
+    if (!options.top_points && static_cast<double>(n / 2) <= 24'000 * (1 - quality_.recall)) return search_.compare_all();
 
     // The budget does not grow with n, which keeps the time linear.
     const double budget = spent_ + 3000 * std::sqrt(static_cast<double>(length));
     BlockPairs blocks(search_.gauge(), search_.lists(), executor_);
     double refinement_gain = infinity, block_gain = first_gain / 3, bucket_gain = first_gain / 8;
     std::size_t width = 8;
-    while (spent_ < budget && (quality_.recall < wanted_recall || quality_.excess > wanted_excess)) {
+    while (spent_ < budget && (quality_.recall < wanted_recall || quality_.excess > Quality::small_excess)) {
       // A point with few true neighbours has none to pass on.
       if (quality_.recall > 0.25 && refinement_gain >= std::max(block_gain, bucket_gain)) {
-        refinement_gain = account(scattered_cost * search_.refine(width));
+        refinement_gain = account(scattered_cost * search_.refine(width) + link_cost * std::min(width, length) * n);
         width = std::min(width * 3 / 2, max_width);
       } else if (block_gain >= bucket_gain) {
         executor_.stage("comparing blocks");
@@ -65,9 +67,9 @@ class AdaptiveCeos {
   }
 
  private:
-  static constexpr double wanted_recall = 0.99, wanted_excess = 0.005;
+  static constexpr double wanted_recall = 0.99;
   static constexpr std::size_t first_directions = 16, max_width = 32;
-  static constexpr std::size_t step_cost = 400, scattered_cost = 3;
+  static constexpr std::size_t step_cost = 400, scattered_cost = 2, link_cost = 80;
 
   // The logarithm of what is still missing, as far as a sample can tell.
   double shortfall() const { return std::log((1.005 - quality_.recall) * (quality_.excess + 0.001)); }

@@ -46,7 +46,10 @@ class HnswBuild {
     // Points of one batch cannot find each other, so a batch is a small share of the graph.
     for (std::size_t begin = 1, end; begin < n; begin = end) {
       end = std::min(n, begin + 1 + begin / 50);
-      insert(std::span(order).subspan(begin, end - begin));
+      // In order of number, one search follows much the same path as the last, which is still in the cache.
+      const auto batch = std::span(order).subspan(begin, end - begin);
+      sort_by_key(batch, [](Index point) { return static_cast<std::uint32_t>(point); }, executor_);
+      insert(batch);
     }
   }
 
@@ -94,7 +97,7 @@ class HnswBuild {
   }
 
   void insert(std::span<const Index> batch) {
-    executor_.for_each(batch.size(), [&](Index i) { link_forward(batch[i]); }, 4);
+    executor_.for_each(batch.size(), [&](Index i) { link_forward(batch[i]); }, 8);
     std::vector<Link> back;
     for (const Index point : batch) {
       for (int level = 0; level <= level_of(point); ++level) {

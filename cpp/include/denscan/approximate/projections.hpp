@@ -149,7 +149,7 @@ class Projector {
       reaches[i] = metric.distance(gaps[rank]);
     }
     std::ranges::sort(reaches);
-    const double width = 2 * std::max(reaches[count / 2], 1e-9);
+    const double width = (manhattan ? 4 : 2) * std::max(reaches[count / 2], 1e-9);
     turns_per_unit_ = static_cast<float>(1 / (2 * std::numbers::pi * width));
   }
 

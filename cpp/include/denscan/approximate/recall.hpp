@@ -32,6 +32,9 @@ inline NeighbourLists scan_all(const Gauge& gauge, std::span<const Index> querie
 }
 
 struct Quality {
+  // The spanning tree is then too heavy by about as much.
+  static constexpr double small_excess = 0.005;
+
   double recall;  // The share of the true k nearest neighbours that the lists hold.
   double excess;  // The share by which the distance to the k-th is too large: on average or in total, if that is more.
 };
