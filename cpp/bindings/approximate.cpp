@@ -43,9 +43,9 @@ void bind(py::module_& m) {
   using Count = std::optional<std::size_t>;
   m.def(
       "ceos_source",
-      [](const Input& input, double min_samples, const OptionalWeights& weights, Count directions, Count top_vectors,
-         Count top_points, Projection projection, std::uint64_t seed, const Runtime& runtime) {
-        const Demand demand{min_samples, view(weights, input.points.size())};
+      [](const Input& input, double min_samples, const OptionalWeights& weights, double radius, Count directions,
+         Count top_vectors, Count top_points, Projection projection, std::uint64_t seed, const Runtime& runtime) {
+        const Demand demand{min_samples, view(weights, input.points.size()), 0, radius};
         const CeosOptions options{directions, top_vectors, top_points, projection};
         return without_gil(
             runtime, [&](const Executor& executor) { return ceos_source(input, demand, options, seed, executor); });

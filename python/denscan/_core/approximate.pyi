@@ -31,6 +31,7 @@ def ceos_source(
     rows: Input,
     min_samples: float,
     weights: Floats | None,
+    radius: float,
     directions: int | None,
     top_vectors: int | None,
     top_points: int | None,

@@ -1,5 +1,6 @@
 """Approximate neighbours from CEOs random projections: a source for every method, or a sparse graph."""
 
+import math
 from numbers import Integral
 from typing import Any, Literal
 
@@ -46,6 +47,7 @@ def ceos_source(
     runtime: _core.Runtime,
     *,
     min_samples: float,
+    eps: float | Literal["auto"] = math.inf,
     metric: str = "cosine",
     n_projections: int | Literal["auto"] = "auto",
     top_vectors: int | None = None,
@@ -55,7 +57,8 @@ def ceos_source(
 ) -> approximate.ApproximateSource:
     """Return a connected source that holds each point's neighbours up to a weight of `min_samples`.
 
-    `weights` is what `as_weights` returns. The other parameters are those of `ceos_graph`.
+    `weights` is what `as_weights` returns. With DBSCAN's `eps` the source serves only that, since longer edges are
+    left out. The other parameters are those of `ceos_graph`.
     """
     _check_choice("metric", metric, METRICS)
     _check_choice("projection", projection, PROJECTIONS)
@@ -72,8 +75,10 @@ def ceos_source(
         rows = approximate.Input(points, approximate.Divergence[metric])
     else:
         rows = approximate.Input(_core.Space(points, _core.MetricKind[metric], 2, runtime))
+    if eps == "auto":  # Its choice reads each point's distance to another, even if min_samples is 1.
+        eps, min_samples = math.inf, max(min_samples, min(2, len(points)))
     shape = directions, top_vectors, top_points, approximate.Projection[projection]
-    return approximate.ceos_source(rows, min_samples, weights, *shape, as_seed(random_state), runtime)
+    return approximate.ceos_source(rows, min_samples, weights, eps, *shape, as_seed(random_state), runtime)
 
 
 def ceos_graph(

@@ -45,9 +45,9 @@ class _Projected(Clusterer):
         self.projection = projection
         self.random_state = random_state
 
-    def _project(self, X: Any, weights: Floats | None, runtime: _core.Runtime, min_samples: float) -> _core.Source:
+    def _project(self, X: Any, weights: Floats | None, runtime: _core.Runtime, **demand: Any) -> _core.Source:
         options = {name: getattr(self, name) for name in _SEARCH_RULES}
-        source = ceos_source(X, weights, runtime, min_samples=min_samples, **options)
+        source = ceos_source(X, weights, runtime, **demand, **options)
         self.recall_ = source.recall
         return source
 
@@ -109,7 +109,7 @@ class SHDBSCAN(_Projected, HDBSCAN):
         self._store_search(n_projections, top_vectors, top_points, projection, random_state)
 
     def _open_source(self, X: Any, weights: Floats | None, runtime: _core.Runtime) -> _core.Source:
-        return self._project(X, weights, runtime, self._min_samples)
+        return self._project(X, weights, runtime, min_samples=self._min_samples)
 
 
 class SOPTICS(_Projected, OPTICS):
@@ -163,7 +163,7 @@ class SOPTICS(_Projected, OPTICS):
 
     def _open_source(self, X: Any, weights: Floats | None, runtime: _core.Runtime) -> _core.Source:
         total = X.shape[0] if weights is None else weights.sum()
-        return self._project(X, weights, runtime, absolute_size(self.min_samples, total, "min_samples"))
+        return self._project(X, weights, runtime, min_samples=absolute_size(self.min_samples, total, "min_samples"))
 
 
 class SDBSCAN(_Projected, DBSCAN):
@@ -203,5 +203,4 @@ class SDBSCAN(_Projected, DBSCAN):
         self._store_search(n_projections, top_vectors, top_points, projection, random_state)
 
     def _open_source(self, X: Any, weights: Floats | None, runtime: _core.Runtime) -> _core.Source:
-        # eps="auto" reads each point's distance to another, even if min_samples is 1.
-        return self._project(X, weights, runtime, max(self.min_samples, min(2, X.shape[0])))
+        return self._project(X, weights, runtime, min_samples=self.min_samples, eps=self.eps)

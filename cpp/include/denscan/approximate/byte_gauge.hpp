@@ -60,9 +60,7 @@ class ByteGauge final : public Gauge {
     rows_.bytes = bytes_.data(), rows_.codes = codes_.data();
   }
 
-  float between(Index a, Index b) const override {
-    return between_(rows_, a, b);
-  }
+  float between(Index a, Index b) const override { return between_(rows_, a, b); }
 
   std::unique_ptr<Panel> panel() const override { return std::make_unique<BytePanel>(rows_); }
 

@@ -44,7 +44,8 @@ class AdaptiveCeos {
     const Groups followers = project_points(search_.geometry(), shape, nullptr, random_.fork(0), executor_);
     const double first_gain = account(join(followers, capacity));
     // A hard input of middling size costs less to finish pair by pair.
-    if (!options.top_points && static_cast<double>(n / 2) <= 24'000 * (1 - quality_.recall)) return search_.compare_all();
+    if (!options.top_points && static_cast<double>(n / 2) <= 24'000 * (1 - quality_.recall))
+      return search_.compare_all();
 
     // The budget does not grow with n, which keeps the time linear.
     const double budget = spent_ + 3000 * std::sqrt(static_cast<double>(length));

@@ -60,7 +60,7 @@ inline std::vector<std::span<const Edge>> in_batches(std::span<const Edge> edges
 // The listed pairs and the `extra` ones, each measured once. Every listed pair was offered to both of its lists.
 // Points that are adjacent in `order` share neighbours, whose rows are then in the cache.
 inline SparseGraph measured_graph(const Geometry& geometry, const NeighbourLists& lists, std::span<const Index> order,
-                                  std::vector<Edge> extra, const Executor& executor) {
+                                  std::vector<Edge> extra, double radius, const Executor& executor) {
   executor.stage("measuring neighbours");
   const std::size_t chunk = 1 + 16384 / lists.length();
   std::vector<std::vector<Edge>> listed((order.size() + chunk - 1) / chunk);
@@ -75,8 +75,16 @@ inline SparseGraph measured_graph(const Geometry& geometry, const NeighbourLists
       lists.for_list(point, [&](Neighbour to) {
         if (point < to.point || !lists.kept(to.point, {point, to.estimate})) others.push_back(to.point);
       });
-      geometry.measure(point, others, reduced.data());
-      for (std::size_t j = 0; j < others.size(); ++j) edges.push_back({point, others[j], reduced[j]});
+      for (std::size_t first = 0; first < others.size();) {
+        const auto batch = slice(std::span<const Index>(others), first, radius < infinity ? 8 + first : others.size());
+        geometry.measure(point, batch, reduced.data());
+        for (std::size_t j = 0; j < batch.size(); ++j) {
+          if (reduced[j] <= radius) edges.push_back({point, batch[j], reduced[j]});
+        }
+        // The list is in order of estimate, so after eight in a row beyond the radius the rest is beyond it too.
+        const auto last = std::span(reduced).first(batch.size()).last(std::min<std::size_t>(8, batch.size()));
+        first = std::ranges::min(last) > radius ? others.size() : first + batch.size();
+      }
     }
     listed[begin / chunk].assign(edges.begin(), edges.end());
   });

@@ -22,6 +22,7 @@ struct Demand {
   double min_samples;
   Weights weights;             // Not negative.
   std::size_t neighbours = 0;  // Or 0 for a few more than min_samples takes.
+  double radius = infinity;    // In the caller's units. Longer edges may be left out, at the cost of connection.
 
   double total_weight(std::size_t n) const {
     return weights.empty() ? n : std::accumulate(weights.begin(), weights.end(), 0.0);
@@ -44,6 +45,7 @@ class Search {
   Search(const Geometry& geometry, const Demand& demand, bool estimate, Random random, const Executor& executor)
       : size_(geometry.size()),
         min_samples_(demand.min_samples),
+        radius_(geometry.metric().largest_reduced(demand.radius)),
         random_(random),
         executor_(executor),
         k_(demand.core_neighbours(size_)) {
@@ -103,7 +105,7 @@ class Search {
     });
   }
 
-  // A connected graph that meets the demand. This ends the search.
+  // A graph that meets the demand. This ends the search.
   SparseGraph graph() {
     const Buffer<Index> order = refinement_ ? std::move(*refinement_).order() : chain_order(*lists_, executor_);
     refinement_.reset();
@@ -113,7 +115,7 @@ class Search {
     const std::vector<Edge> bridges = BridgeSearch(gauge(), *lists_, core, executor_).run(random_.fork(1));
     extra.insert(extra.end(), bridges.begin(), bridges.end());
     bytes_.reset();
-    return measured_graph(*geometry_, *lists_, order, std::move(extra), executor_);
+    return measured_graph(*geometry_, *lists_, order, std::move(extra), radius_, executor_);
   }
 
  private:
@@ -155,7 +157,7 @@ class Search {
   }
 
   const std::size_t size_;
-  const double min_samples_;
+  const double min_samples_, radius_;
   const Random random_;
   const Executor& executor_;
   std::size_t k_;
