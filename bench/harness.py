@@ -1,6 +1,7 @@
 """Runs each entrant of a row in a process of its own and formats the result as a Markdown table row."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -24,6 +25,8 @@ class Entrant:
     """How many times faster denscan should be."""
     needs_denscan: bool = False
     """Otherwise it runs under the interpreter in DENSCAN_BENCH_PEERS, since some peers lack wheels for ours."""
+    patience: float | None = None
+    """Seconds after which it is stopped."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,10 @@ def measure(entrant: Entrant, data: Dataset) -> Measurement:
     python = sys.executable if entrant.needs_denscan else os.environ.get("DENSCAN_BENCH_PEERS", sys.executable)
     worker = Path(__file__).with_name("worker.py")
     command = [python, "-P", str(worker), str(data.path()), entrant.setup, entrant.statement]
-    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    try:
+        output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=entrant.patience).stdout
+    except subprocess.TimeoutExpired as stopped:
+        return Measurement(stopped.timeout, math.nan, "stopped unfinished")
     return Measurement(**json.loads(output.splitlines()[-1]))
 
 

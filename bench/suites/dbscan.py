@@ -5,7 +5,7 @@ from bench.harness import Entrant, Row, ours
 
 
 def row(title: str, data: Dataset, eps: float, target: float | None) -> Row:
-    peer = Entrant("dbscan", "from dbscan import DBSCAN", f"DBSCAN(X, {eps}, 10)", target)
+    peer = Entrant("dbscan", "from dbscan import DBSCAN", f"DBSCAN(X, {eps}, 10)", target, patience=10)
     return Row(f"{title}, eps {eps:g}", data, ours(f"denscan.DBSCAN({eps}, min_samples=10).fit_predict(X)"), [peer])
 
 

@@ -38,10 +38,12 @@ const Unit unit("optics", [](py::module_& m) {
       .finalize();
   py::class_<OpticsOptions>(m, "Options").def(py::init<double, double, NeighbourMode, CoreDistanceMode, std::size_t>());
 
-  m.def("first_copies", [](const py::array& array, const Runtime& runtime) {
-    const Points points = view_points(array);
-    return to_numpy(without_gil(runtime, [&](const Executor& executor) { return first_copies(points, executor); }));
-  });
+  for (const auto& [name, find] : {std::pair{"first_copies", &first_copies}, {"crowded_copies", &crowded_copies}}) {
+    m.def(name, [find = find](const py::array& array, const Runtime& runtime) {
+      const Points points = view_points(array);
+      return to_numpy(without_gil(runtime, [&](const Executor& executor) { return find(points, executor); }));
+    });
+  }
 
   m.def("order",
         [](const NeighbourSource& source, const OpticsOptions& options, const std::optional<Array<double>>& weights,

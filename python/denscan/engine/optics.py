@@ -105,9 +105,8 @@ def _crowded_copies(X: Any, metric: Metric, runtime: _core.Runtime) -> Indices |
     """Return each row's lowest equal row, if there are enough duplicates to make the neighbourhoods large."""
     if is_sparse(X) or metric in ("precomputed", "seuclidean", "mahalanobis"):  # Those two depend on every row.
         return None
-    first = core.first_copies(X, runtime)
-    later = first[first != np.arange(len(first), dtype=np.int32)]
-    return first if np.square(np.bincount(later), dtype=np.float64).sum() > len(first) else None
+    first = core.crowded_copies(X, runtime)
+    return first if len(first) else None
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ namespace denscan {
 // weighted point.
 inline Ordering optics_of_points(const Space& space, const OpticsOptions& options, const Executor& executor) {
   const std::size_t n = space.size(), dim = space.points().dim();
-  Buffer<Index> copies = first_copies(space.points(), executor);
+  Buffer<Index> copies = crowded_copies(space.points(), executor);
+  if (copies.empty()) return optics(*make_source(space, Algorithm::automatic, executor), options, {}, {}, executor);
+
   std::vector<double> weights;
   Buffer<Index> firsts;
-  std::size_t equal_pairs = 0;
   executor.in_order(n, [&](Index row) {
     if (copies[row] == row) {
       copies[row] = static_cast<Index>(firsts.size());
@@ -21,10 +22,9 @@ inline Ordering optics_of_points(const Space& space, const OpticsOptions& option
       weights.push_back(1);
     } else {
       copies[row] = copies[copies[row]];
-      equal_pairs += static_cast<std::size_t>(weights[copies[row]]++);
+      ++weights[copies[row]];
     }
   });
-  if (equal_pairs <= n) return optics(*make_source(space, Algorithm::automatic, executor), options, {}, {}, executor);
 
   Buffer<double> values(firsts.size() * dim);
   space.points().visit([&](const auto* all) {

@@ -47,4 +47,16 @@ inline Buffer<Index> first_copies(const Points& points, const Executor& executor
   return first;
 }
 
+// The same if there are more pairs of equal rows than rows, so that listing neighbours would grow with the square of
+// the heaps. Otherwise empty.
+inline Buffer<Index> crowded_copies(const Points& points, const Executor& executor) {
+  Buffer<Index> first = first_copies(points, executor), seen(first.size(), 0);
+  std::size_t pairs = 0;
+  executor.in_order(first.size(), [&](Index row) {
+    if (first[row] != row) pairs += ++seen[first[row]];
+  });
+  if (pairs <= first.size()) return {};
+  return first;
+}
+
 }  // namespace denscan
