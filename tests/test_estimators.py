@@ -25,7 +25,7 @@ import denscan
 from oracles import clumps
 
 EXACT = ["HDBSCAN", "DBSCAN", "OPTICS", "AgglomerativeClustering"]
-APPROXIMATE = []
+APPROXIMATE = ["SHDBSCAN", "SDBSCAN", "SOPTICS"]
 X = clumps(240, 4)
 
 

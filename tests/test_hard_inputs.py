@@ -394,7 +394,8 @@ LONG_FITS = {
     "optics": (OPTICS(metric="manhattan"), 64),
     "average, centroids": (AgglomerativeClustering(linkage="average"), 2),
     "complete, centroids": (AgglomerativeClustering(linkage="complete"), 12),
-    "ward, rows": (AgglomerativeClustering(), 64),
+    "ward, scan": (AgglomerativeClustering(), 64),
+    "average, rows": (AgglomerativeClustering(linkage="average"), 64),
 }
 
 

@@ -22,6 +22,7 @@ REDUCIBLE = ["complete", "average", "ward"]
 METHODS = ["single", *REDUCIBLE]
 SEARCHES = {
     "centroids": {"search": core.Search.centroids},
+    "scan": {"search": core.Search.scan},
     "rows": {"search": core.Search.rows},
     "few rows": {"search": core.Search.rows, "row_budget": 0},
 }
@@ -64,7 +65,9 @@ def assert_greedy(Z, X, method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("n", "dim"), [(2, 1), (3, 2), (9, 1), (700, 1), (2500, 2), (1500, 3), (900, 7), (400, 90)])
+@pytest.mark.parametrize(
+    ("n", "dim"), [(2, 1), (3, 2), (9, 1), (700, 1), (2500, 2), (1500, 3), (900, 7), (400, 90), (150, 300)]
+)
 def test_equals_scipy(method, n, dim):
     X = clumps(n, dim, seed=n)
     assert_same_tree(linkage(X, method), hierarchy.linkage(X, method))

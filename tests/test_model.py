@@ -163,6 +163,25 @@ def test_training_rows_keep_their_labels_and_far_points_are_noise(options):
     assert model.membership_vectors(far).sum(axis=1).max() < 0.01
 
 
+@pytest.mark.parametrize("metric", ["cosine", "euclidean", "manhattan", "chi2", "jensenshannon"])
+def test_the_approximate_twins_have_the_same_model(metric):
+    points = np.abs(clumps(700, 12))
+    X, new = points[:600], points[600:]
+    model = denscan.SHDBSCAN(10, metric=metric, store_centers="both", random_state=0).fit(X)
+    assert_array_equal(model.predict(X, return_strength=True), [model.labels_, model.probabilities_])
+    assert np.mean(model.predict(X + 1e-5) == model.labels_) > 0.98
+    assert_array_equal(model.predict(np.zeros((1, 12)) - 99 * (metric in ("euclidean", "manhattan"))), [-1])
+    labels = model.predict(new)
+    assert set(labels) >= set(range(8))
+    assert np.mean(model.membership_vectors(new).argmax(axis=1)[labels >= 0] == labels[labels >= 0]) > 0.9
+    assert_array_equal(model.predict(model.medoids_), np.arange(len(model.exemplars_)))
+    recut = model.recut(min_cluster_size=70)
+    assert recut.recall_ == model.recall_
+    assert_array_equal(recut.labels_, clone(recut).fit_predict(X))
+    flat = denscan.SDBSCAN("auto", metric=metric, random_state=0).fit(X)
+    assert_array_equal(flat.predict(X), flat.labels_)
+
+
 def test_new_points_beside_training_rows_follow_the_selection():
     X = clumps(900, 2)
     for options in {"cluster_selection_epsilon": 0.5}, {"halo_trim_frac": 0.4}, {"allow_single_cluster": True}:

@@ -26,6 +26,7 @@ def rows() -> Iterator[Row]:
         yield row(method, "fashion 1e4×784", Dataset(fashion, 10_000), 2)
         yield row(method, "smlm 1e3×2", Dataset(smlm, 1000, 2), 2)
         yield row(method, "blobs 1e4×16", Dataset(blobs, 10_000, 16), 2)
+        yield row(method, "uniform 1e4×16", Dataset(awkward, "uniform", 10_000, 16), 2)
     for kind in "filaments", "heavy-tails", "lattice", "duplicates", "far-origin":
         for method in REDUCIBLE:
             yield row(method, f"{kind} 1e4×3", Dataset(awkward, kind, 10_000, 3), 2)

@@ -21,6 +21,7 @@ const Unit unit("linkage", [](py::module_& m) {
   py::native_enum<MergeOptions::Search>(m, "Search", "enum.Enum")
       .value("auto", MergeOptions::Search::automatic)
       .value("centroids", MergeOptions::Search::centroids)
+      .value("scan", MergeOptions::Search::scan)
       .value("rows", MergeOptions::Search::rows)
       .finalize();
 

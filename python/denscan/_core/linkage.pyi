@@ -13,7 +13,8 @@ class Linkage(enum.Enum):
 class Search(enum.Enum):
     auto = 0
     centroids = 1
-    rows = 2
+    scan = 2
+    rows = 3
 
 def from_space(
     space: Space,

@@ -105,10 +105,11 @@ def _histogram_distances(points: Any, metric: Metric) -> Callable[[Any], Floats]
         rows = (rows.toarray() if is_sparse(rows) else rows).astype(np.float64)
         if rows.min() < 0:
             raise ValueError("Negative values in data: chi2 and jensenshannon compare histograms")
-        return normalize(rows, "l1")
+        # As in the fit, an empty histogram has all its mass in a bin of its own.
+        return normalize(np.column_stack([rows, ~rows.any(axis=1)]), "l1")
 
     targets = histograms(points)
     if metric == "chi2":
         return lambda rows: np.abs(additive_chi2_kernel(histograms(rows), targets)) / 2
-    # SciPy gives NaN where rounding takes a divergence below zero, and for an empty histogram.
+    # SciPy gives NaN where rounding takes a divergence below zero.
     return lambda rows: np.nan_to_num(cdist(histograms(rows), targets, "jensenshannon"))

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "denscan/linkage/centroid_tree.hpp"
+#include "denscan/linkage/centroids.hpp"
 #include "denscan/linkage/cluster_pair.hpp"
 #include "denscan/linkage/reciprocal.hpp"
 #include "denscan/space/space.hpp"
@@ -27,19 +28,12 @@ class CentroidSearch final : public ClusterSearch {
         kernels_(LinkageKernels::of(criterion)),
         n_(rows.size()),
         dim_(space.dim()),
-        points_(n_ * (dim_ + 1)),
-        centroids_(n_ * (dim_ + 1)),
+        centroids_(space, rows, weights, executor),
         names_(n_),
         members_(is_ward() ? 0 : n_),
         spreads_(is_ward() ? 0 : n_, 0.0),
         tree_(n_, dim_, executor) {
-    executor.for_each(n_, [&](Index c) {
-      space.coordinates(rows[c], point(c));
-      std::fill_n(offset(c), dim_, 0.0);
-      point(c)[dim_] = weight(c) = weights[c];
-      names_[c] = c;
-      place(c);
-    });
+    executor.for_each(n_, [&](Index c) { place(names_[c] = c); });
     tree_.refit(names_, executor);
   }
 
@@ -49,14 +43,14 @@ class CentroidSearch final : public ClusterSearch {
     // The work per query grows with the clusters, except for ward.
     const std::size_t chunk = is_ward() ? 128 : 1 + 64 * (n_ - merged_) / n_;
     executor.for_chunks(queries.size(), chunk, [&](std::size_t begin, std::size_t end) {
-      ClusterPair pair(points_.data(), dim_, criterion_, kernels_, executor);
+      ClusterPair pair(point(0), dim_, criterion_, kernels_, executor);
       Buffer<double> scratch;
       for (Edge& query : queries.subspan(begin, end - begin)) {
         if (!is_ward()) pair.set_first(members(query.a));
         tree_.search(query.a, kernels_, criterion_.metric().p, scratch, [&](Index other) {
           const double found = value(query.a, other, query.weight, pair);
           if (found < query.weight) query.b = other, query.weight = found;
-          return criterion_.reduce(query.weight * (1 + margin));
+          return criterion_.reduce(query.weight * (1 + bound_margin));
         });
       }
     });
@@ -84,7 +78,7 @@ class CentroidSearch final : public ClusterSearch {
     const std::size_t m = left.names.size();
     left.values.resize(m * m);
     const auto measure_row = [&](Index i) {
-      ClusterPair pair(points_.data(), dim_, criterion_, kernels_, executor);
+      ClusterPair pair(point(0), dim_, criterion_, kernels_, executor);
       pair.set_first(members(left.names[i]));
       for (std::size_t j = i + 1; j < m; ++j) {
         executor.poll();
@@ -96,15 +90,9 @@ class CentroidSearch final : public ClusterSearch {
   }
 
  private:
-  // Covers the rounding of sums, which the bounds do not share with the values.
-  static constexpr double margin = 1e-9;
-
   bool is_ward() const { return criterion_.linkage() == Linkage::ward; }
-  double* point(Index c) { return &points_[c * (dim_ + 1)]; }
-  // A centroid is kept as its offset from the point that names the cluster, so it stays precise far from the origin.
-  double* offset(Index c) { return &centroids_[c * (dim_ + 1)]; }
-  double& weight(Index c) { return offset(c)[dim_]; }
-  double gap(Index a, Index b, std::size_t k) { return (point(b)[k] - point(a)[k]) + (offset(b)[k] - offset(a)[k]); }
+  const double* point(Index c) const { return centroids_.point(c); }
+  double weight(Index c) const { return centroids_.weight(c); }
 
   std::span<const Index> members(Index c) const {
     return members_[c].empty() ? std::span<const Index>(&names_[c], 1) : members_[c];
@@ -113,15 +101,13 @@ class CentroidSearch final : public ClusterSearch {
   double value(Index a, Index b, double enough, ClusterPair& pair) {
     if (criterion_.linkage() == Linkage::complete) return pair.farthest(members(b), enough);
     if (criterion_.linkage() == Linkage::average) return pair.total(members(b)) / (weight(a) * weight(b));
-    double squared = 0;
-    for (std::size_t k = 0; k < dim_; ++k) squared += gap(a, b, k) * gap(a, b, k);
-    return 2 * weight(a) * weight(b) / (weight(a) + weight(b)) * squared;
+    return centroids_.ward(a, b);
   }
 
   void place(Index c) {
     for (std::size_t k = 0; k < dim_; ++k) {
-      const double centre = point(c)[k] + offset(c)[k];
-      const double error = offset(c)[k] == 0 ? 0 : std::abs(centre) * std::numeric_limits<double>::epsilon();
+      const double centre = centroids_.centre(c, k);
+      const double error = centroids_.is_rounded(c, k) ? std::abs(centre) * std::numeric_limits<double>::epsilon() : 0;
       tree_.set(c, k, centre - error, centre + error);
     }
     tree_.set_statistic(c, is_ward() ? weight(c) : spreads_[c]);
@@ -143,22 +129,16 @@ class CentroidSearch final : public ClusterSearch {
   }
 
   void join(Index a, Index b) {
-    const double total = weight(a) + weight(b), own_share = weight(a) / total, share = weight(b) / total;
-    double squared = 0;
-    for (std::size_t k = 0; k < dim_; ++k) {
-      const double step = gap(a, b, k);
-      squared += step * step;
-      offset(a)[k] += share * step;
-    }
-    weight(a) = total, weight(b) = 0;
     if (!is_ward()) {
-      spreads_[a] = own_share * spreads_[a] + share * spreads_[b] + own_share * share * squared;
+      const double total = weight(a) + weight(b), own_share = weight(a) / total, share = weight(b) / total;
+      spreads_[a] = own_share * spreads_[a] + share * spreads_[b] + own_share * share * centroids_.squared_gap(a, b);
       if (members_[a].empty()) members_[a].reserve(6), members_[a].push_back(a);
       const std::size_t seam = members_[a].size();
       members_[a].insert(members_[a].end(), members(b).begin(), members(b).end());
       members_[b] = std::vector<Index>();
       if (criterion_.linkage() == Linkage::complete) lead_with_extremes(members_[a], seam);
     }
+    centroids_.join(a, b);
     place(a);
     tree_.remove(b);
   }
@@ -166,7 +146,7 @@ class CentroidSearch final : public ClusterSearch {
   const Criterion criterion_;
   const LinkageKernels kernels_;
   const std::size_t n_, dim_;
-  Buffer<double> points_, centroids_;  // Rows of dim_ values and a weight.
+  Centroids centroids_;
   std::vector<Index> names_;
   std::vector<std::vector<Index>> members_;  // Empty for a single point.
   Buffer<double> spreads_;                   // Mean squared radii.

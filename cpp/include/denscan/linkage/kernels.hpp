@@ -41,6 +41,11 @@ struct LinkageKernels {
   // The first cluster of least value in a's row.
   Edge (*least)(const double* row, Index a, const double* weights, const double* scatters, std::size_t n);
 
+  // The first j in [from, n) whose Ward value, from squared[j] and the weights, is below `limit`; else n or more. Both
+  // arrays cover whole blocks.
+  std::size_t (*next_below)(const double* squared, const double* weights, std::size_t from, std::size_t n,
+                            double weight, double limit);
+
   template <SimdLevel>
   static LinkageKernels build(Linkage linkage, Norm norm, bool root);
 

@@ -113,6 +113,17 @@ struct LinkageSimd {
     return {a, static_cast<Index>(b), value > 0 ? value : 0};
   }
 
+  static std::size_t next_below(const double* squared, const double* weights, std::size_t from, std::size_t n,
+                                double weight, double limit) {
+    const Batch own(weight), half_limit(limit / 2);
+    for (std::size_t j = from / width * width, skipped = from % width; j < n; j += width, skipped = 0) {
+      const Batch theirs = load(weights + j);
+      const auto below = (load(squared + j) * (own * theirs) < half_limit * (own + theirs)).mask() >> skipped;
+      if (below) return j + skipped + __builtin_ctzll(below);
+    }
+    return n;
+  }
+
   template <Norm norm>
   static void set_norm(LinkageKernels& table) {
     table.bounds = bounds<norm, Linkage::average>;
@@ -133,6 +144,7 @@ LinkageKernels LinkageKernels::build(Linkage linkage, Norm norm, bool root) {
   if (norm == Norm::power) Simd::set_norm<Norm::power>(table);
   table.fold = root ? Simd::fold<false, true> : Simd::fold<false, false>;
   table.least = Simd::least<Linkage::average>;
+  table.next_below = Simd::next_below;
   if (root) table.total = Simd::total<Norm::l2, true>;
   if (linkage == Linkage::ward) {
     table.bounds = Simd::bounds<Norm::l2, Linkage::ward>;

@@ -11,6 +11,7 @@
 
 #include "denscan/linkage/centroid_search.hpp"
 #include "denscan/linkage/row_search.hpp"
+#include "denscan/linkage/ward_scan.hpp"
 #include "denscan/neighbors/distance_blocks.hpp"
 #include "denscan/neighbors/kd_tree.hpp"
 #include "denscan/sources/source.hpp"
@@ -19,7 +20,7 @@
 namespace denscan {
 
 struct MergeOptions {
-  enum class Search { automatic, centroids, rows };
+  enum class Search { automatic, centroids, scan, rows };
 
   double limit = infinity;  // Merges above this height are left out.
   Search search = Search::automatic;
@@ -51,8 +52,9 @@ inline Buffer<Edge> merge_rows(MeasureRows measure, Weights weights, const Crite
   return ReciprocalMerger(static_cast<Index>(weights.size()), criterion, options.limit).run(search, 1, executor);
 }
 
-inline Buffer<Edge> merge_rows(const Space& space, std::span<const Index> rows, Weights weights,
-                               const Criterion& criterion, const MergeOptions& options, const Executor& executor) {
+inline Buffer<Edge> merge_space_rows(const Space& space, std::span<const Index> rows, Weights weights,
+                                     const Criterion& criterion, const MergeOptions& options,
+                                     const Executor& executor) {
   const std::size_t dim = space.dim(), width = 32 * (1 + 256 / dim);
   std::vector<PackedPoints> panels((rows.size() + width - 1) / width, PackedPoints(space));
   executor.for_chunks(rows.size(), width, [&](std::size_t begin, std::size_t end) {
@@ -102,14 +104,24 @@ inline void set_heights(std::span<Edge> merges, std::size_t n, const Criterion& 
   });
 }
 
-inline bool suits_centroids(const Space& space, Linkage linkage, std::size_t n, MergeOptions::Search search) {
+inline MergeOptions::Search choose_search(const Space& space, Linkage linkage, std::size_t n,
+                                          MergeOptions::Search asked) {
+  using enum MergeOptions::Search;
   // Below p = 1 distance is not convex, and centroids bound nothing.
-  if (space.metric().kind == MetricKind::minkowski && space.metric().p < 1) return false;
-  if (search != MergeOptions::Search::automatic) return search == MergeOptions::Search::centroids;
-  // Rows cost n per search, and the tree about 1.5^dim on data that fills all its dimensions. Its bounds are exact for
-  // ward and loosest for complete.
-  const double slack = linkage == Linkage::ward ? 2 : linkage == Linkage::complete ? -1 : 0;
-  return static_cast<double>(space.dim()) <= std::max(3.0, 1.7 * (std::log2(n) - 7) + slack);
+  if (space.metric().kind == MetricKind::minkowski && space.metric().p < 1) return rows;
+  if (asked != automatic) return asked == scan && linkage != Linkage::ward ? rows : asked;
+  // The others cost n per search, and the tree about 1.5^dim on data that fills all its dimensions. Ward's scan is the
+  // quickest rival, and the tree's bounds are loosest for complete linkage.
+  const double slack = linkage == Linkage::ward ? -3.5 : linkage == Linkage::complete ? -1 : 0;
+  if (static_cast<double>(space.dim()) <= std::max(3.0, 1.7 * (std::log2(n) - 7) + slack)) return centroids;
+  // The scan holds three copies of the points, and measures anew at each search.
+  return linkage == Linkage::ward && space.dim() <= 256 ? scan : rows;
+}
+
+inline Buffer<Edge> merge_by_scan(const Space& space, std::span<const Index> rows, Weights weights,
+                                  const Criterion& criterion, const MergeOptions& options, const Executor& executor) {
+  WardScan search(space, rows, weights, criterion, executor);
+  return ReciprocalMerger(static_cast<Index>(rows.size()), criterion, options.limit).run(search, 1, executor);
 }
 
 // Puts `rows` in the order of a kd-tree's leaves, whose blocks of eight are those of a CentroidTree.
@@ -151,13 +163,15 @@ inline Buffer<Edge> reducible_merges(const Space& space, Linkage linkage, Weight
     scaled.values[first[row]] += scaled.values[row];
   });
 
-  const bool by_centroids = detail::suits_centroids(space, linkage, rows.size(), options.search);
-  if (by_centroids) detail::order_in_space(space, rows, executor);
+  using Search = MergeOptions::Search;
+  const Search search = detail::choose_search(space, linkage, rows.size(), options.search);
+  if (search == Search::centroids) detail::order_in_space(space, rows, executor);
   executor.stage("merging");
   const Buffer<double> distinct_weights = in_source_order<double>(scaled.values, rows, executor);
-  Buffer<Edge> rest = by_centroids
-                          ? detail::merge_centroids(space, rows, distinct_weights, criterion, options, executor)
-                          : detail::merge_rows(space, rows, distinct_weights, criterion, options, executor);
+  const auto merge = search == Search::centroids ? detail::merge_centroids
+                     : search == Search::scan    ? detail::merge_by_scan
+                                                 : detail::merge_space_rows;
+  Buffer<Edge> rest = merge(space, rows, distinct_weights, criterion, options, executor);
   detail::set_heights(rest, rows.size(), criterion, executor);
   const std::size_t copies = merges.size();
   merges.resize(copies + rest.size());

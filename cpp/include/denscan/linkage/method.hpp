@@ -8,6 +8,9 @@ namespace denscan {
 
 enum class Linkage { single, complete, average, ward };
 
+// A bound and its value sum in different orders. This relative margin covers the rounding.
+inline constexpr double bound_margin = 1e-9;
+
 // What a linkage compares, its "value", and the height that a value stands for. Values stay in the Space's scale, and
 // weights sum to at most 1, so no sum of them overflows.
 //   complete: the largest reduced distance between members
