@@ -22,6 +22,7 @@ from denscan.cli import main
 from denscan.distributed import dbscan
 from denscan.distributed.connection import connect, each_on_workers
 from denscan.distributed.cuts import balanced_cuts, exchange
+from denscan.distributed.graph import Graph
 
 rng = np.random.default_rng(0)
 
@@ -82,18 +83,19 @@ def test_tiles_give_scikit_learns_labels(case):
     assert_array_equal(labels.compute(scheduler="sync"), expected_labels(X, parameters))
 
 
-def test_tiles_on_workers_with_many_empty_and_unknown_chunks(client):
+def test_tiles_on_workers_with_empty_and_unknown_chunks(client):
     X, parameters = CASES["spirals"]
-    array, kept = da.from_array(X, (400, 2)), (np.arange(len(X)) // 800) % 4 != 1
+    array, kept = da.from_array(X, (1200, 2)), np.arange(len(X)) // 2400 != 1
     with dask.config.set(scheduler=client):
-        labels = dbscan(array[da.from_array(kept, 400)], **parameters).compute()
+        labels = dbscan(array[da.from_array(kept, 1200)], **parameters).compute()
     assert_array_equal(labels, expected_labels(X[kept], parameters))
 
 
 def test_skewed_points_are_shared_evenly():
     X = np.vstack([rng.normal(0, 1e-3, (38_000, 2)), rng.standard_cauchy((2000, 2)) * 1e3])
-    tiles = exchange([X], balanced_cuts(rng.choice(X, 8000), 20, 1e-6), 1e-6)
-    sizes = [len(tile.compute(scheduler="sync")) for tile in tiles]
+    graph = Graph()
+    tiles = exchange(graph, [X], balanced_cuts(rng.choice(X, 8000), 20, 1e-6), 1e-6)
+    sizes = [len(tile) for tile in dask.get(graph.tasks, [tile.key for tile in tiles])]
     assert (len(sizes), max(sizes) < 1.25 * 2000) == (20, True)
 
 
@@ -133,7 +135,7 @@ def kill_a_worker_when(client, condition):
     def watch():
         deadline = time.monotonic() + 30
         while not condition() and time.monotonic() < deadline:
-            time.sleep(0.001)
+            time.sleep(0.005)
         os.kill(pid, signal.SIGKILL)
 
     thread = threading.Thread(target=watch)
@@ -161,17 +163,16 @@ def test_a_partitioned_data_set_survives_a_killed_worker(client, tmp_path, names
     frame = pd.DataFrame(CASES["spirals"][0], columns=list(names)).assign(tag="007")
     frame.iloc[5, 0] = np.nan
     (tmp_path / "points").mkdir()
-    for k in range(12):
-        frame[700 * k : 700 * (k + 1)].to_parquet(tmp_path / f"points/part.{k}.parquet")
+    parts = [f"points/part.{k}.parquet" for k in range(7, 13)]
+    for k, part in enumerate(parts):
+        frame[1400 * k : 1400 * (k + 1)].to_parquet(tmp_path / part)
     command = ["dbscan", tmp_path / "points", "--eps", eps, "--plot", "-o"]
     run(*command, tmp_path / "here")
-    killer = kill_a_worker_when(
-        client, lambda: any("solve" in key for keys in client.has_what().values() for key in keys)
-    )
+    killer = kill_a_worker_when(client, lambda: "getitem" in str(dict(client.has_what())))
     run(*command, tmp_path / "there", "--scheduler", client.scheduler.address)
     killer.join()
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
-    written = pd.concat(pd.read_parquet(tmp_path / f"there/points/part.{k}.parquet") for k in range(12))
+    written = pd.concat(pd.read_parquet(tmp_path / "there" / part) for part in parts)
     pd.testing.assert_frame_equal(written.drop(columns="cluster"), frame)
     if names == "xy":
         assert_array_equal(

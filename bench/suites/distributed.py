@@ -14,16 +14,14 @@ _MEMORY_LIMIT = "500MB"
 
 # The cluster outlives the job, as one on other machines does. The command runs in this process, where Dask is loaded.
 _CLUSTER = """
-import atexit, contextlib, io, logging, resource
-from distributed import Client, LocalCluster
+import atexit, contextlib, io
+from distributed import Client
 from denscan.cli import main
-cluster = LocalCluster(
-    n_workers={workers}, threads_per_worker=1, memory_limit={memory!r}, host="127.0.0.1", dashboard_address=None,
-    scheduler_kwargs={{"dashboard": False, "dashboard_address": "127.0.0.1:0"}}, silence_logs=logging.ERROR,
-)
-client = Client(cluster)
-atexit.register(cluster.close)
-atexit.register(client.close)
+from denscan.distributed.connection import local_cluster
+stack = contextlib.ExitStack()
+atexit.register(stack.close)
+cluster = stack.enter_context(local_cluster({workers}, {memory!r}))
+client = stack.enter_context(Client(cluster))
 client.run(exec, "import denscan.cli.tiled, denscan.distributed.connection, pandas, scipy.sparse.csgraph")
 workers = set(client.nthreads())
 """
@@ -53,7 +51,7 @@ def partitioned() -> Path:
 
 
 def rows() -> Iterator[Row]:
-    def on_cluster(words: list[str], workers: int, memory: str | int = 0, then: str = "") -> tuple[str, str]:
+    def on_cluster(words: list[str], workers: int, memory: str | None = None, then: str = "") -> tuple[str, str]:
         statement = _RUN.format(words=words, more="['--scheduler', cluster.scheduler_address]")
         return statement + then, SCRATCH + _CLUSTER.format(workers=workers, memory=memory)
 
@@ -63,9 +61,9 @@ def rows() -> Iterator[Row]:
         ) + then, f"{SCRATCH}\nimport contextlib, io; from denscan.cli import main"
 
     unused = Dataset(smlm, 1_000_000)
-    batch = ["smlm", "hdbscan", str(thunderstorm(32, 100_000)), "--min-points", "9", "--min-cluster-size", "20"]
+    batch = ["smlm", "hdbscan", str(thunderstorm(24, 250_000)), "--min-points", "9", "--min-cluster-size", "20"]
     yield Row(
-        "batch of 32 files of 1e5, two workers",
+        "batch of 24 files of 250,000, two workers",
         unused,
         ours(*on_cluster(batch, 2)),
         [ours(*on_cluster(batch, 1), name="one worker", target=1.7), ours(*in_process(batch), name="no Dask")],

@@ -300,8 +300,7 @@ class _Projected(_DensityMethod):
             points,
             weights,
             runtime,
-            # A radius taken from the data needs a neighbour besides the point itself.
-            min_samples=max(self._neighbours, 1 + (getattr(self, "eps", None) == "auto")),
+            min_samples=max(self._neighbours, min(2, len(points))) if isinstance(self, _Dbscan) else self._neighbours,
             metric=self.metric or "cosine",
             n_projections=self.n_projections,
             top_vectors=self.top_vectors,

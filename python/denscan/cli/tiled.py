@@ -1,17 +1,18 @@
 """``denscan dbscan --scheduler`` on a partitioned Parquet data set, of which this process holds only a sample."""
 
+import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import dask
+import dask.array as da
 import numpy as np
-from dask import delayed
+from dask.task_spec import Task
 
 from denscan._core import Runtime
 from denscan.cli.features import LABEL, Features
 from denscan.cli.methods import DBSCAN
 from denscan.cli.tally import Tally
-from denscan.distributed.tiled import Problem, label_blocks
+from denscan.distributed.tiled import Problem, label_array
 from denscan.engine.types import Labels, Points
 from denscan.tables.atomic import Writer
 from denscan.tables.parquet import ParquetDataset, ParquetTable, write_part
@@ -35,17 +36,19 @@ def cluster_tiled(table: Table, features: Features, method: DBSCAN, plot: bool, 
         method, _ = method.on_earth(np.empty((0, 2)))
     metric = method.metric or "euclidean"
     problem = Problem(float(method.eps), method.min_samples, metric, method.p, len(features.names), True)
-    blocks = [delayed(_measured_points, pure=False)(part, features) for part in table.parts]
-    labels = client.persist(label_blocks(blocks, table.lengths, problem, client=client))
+    name = f"points-{uuid.uuid4().hex}"
+    reads = {(name, k, 0): Task((name, k, 0), _measured_points, part, features) for k, part in enumerate(table.parts)}
+    X = da.Array(reads, name, (tuple(table.lengths), (problem.dim,)), np.float64)
+    labels = client.futures_of(client.persist(label_array(X, problem, client=client)))
+    labels.sort(key=lambda future: future.key)
     step = 1 + len(table) // _MOST_DRAWN if plot else None
-    reviews = [delayed(_review, pure=False)(*pair, features, step) for pair in zip(table.parts, labels, strict=True)]
-    tallies, points, drawn = zip(*dask.compute(*reviews, scheduler=client), strict=True)
+    reviews = client.map(_review, table.parts, labels, features=features, step=step, pure=False)
+    tallies, points, drawn = zip(*client.gather(reviews), strict=True)
 
     def write(folder: Path) -> None:
         # The folders are made here alone, so a task that outlives a failed run cannot bring them back.
         targets = table.prepare(folder)
-        jobs = zip(table.parts, targets, labels, strict=True)
-        dask.compute(*(delayed(write_part, pure=False)(p, t, LABEL, block) for p, t, block in jobs), scheduler=client)
+        client.gather(client.map(write_part, table.parts, targets, [LABEL] * len(targets), labels, pure=False))
 
     return Tiled(list(tallies), write, np.concatenate(points), np.concatenate(drawn))
 

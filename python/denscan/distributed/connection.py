@@ -6,28 +6,42 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import dask
 from distributed import Client, LocalCluster, as_completed
 
 _CONNECT_SECONDS = 5
 
 
 @contextmanager
+def local_cluster(workers: int, memory_limit: str | None = None) -> Iterator[Any]:
+    """Give a cluster on loopback, whose workers are processes of one thread.
+
+    By default they have no memory limit, since an equal share would fail a large file that one process can do.
+    """
+    # To stay under a limit, Dask has freed memory returned to the system at once. That slows every task.
+    trimming = {} if memory_limit else {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+    with (
+        dask.config.set(trimming),
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            memory_limit=memory_limit or 0,
+            host="127.0.0.1",
+            dashboard_address=None,
+            # Without a dashboard the scheduler still serves HTTP, by default on port 8787.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.ERROR,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+@contextmanager
 def connect(address: str, local_workers: int) -> Iterator[Any]:
-    """Give a client of the scheduler at `address`. "local" starts one on loopback, with workers of one thread."""
+    """Give a client of the scheduler at `address`. "local" starts one."""
     with ExitStack() as stack:
         if address == "local":
-            cluster = LocalCluster(
-                n_workers=local_workers,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address=None,
-                # Without a dashboard the scheduler still serves HTTP, by default on port 8787.
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                # An equal share of the memory would fail a large file that a run in one process can do.
-                memory_limit=0,
-                silence_logs=logging.ERROR,
-            )
-            address = stack.enter_context(cluster).scheduler_address
+            address = stack.enter_context(local_cluster(local_workers)).scheduler_address
         try:
             client = stack.enter_context(Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
         except OSError as error:

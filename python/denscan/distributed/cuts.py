@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from dask import delayed
 
-from denscan.engine.types import Floats
+from denscan.distributed.graph import Graph
+from denscan.engine.types import Floats, Labels
 
 # A task splits its rows this many levels deep. All at once, B blocks and T tiles would make B × T tasks.
 _LEVELS_PER_STAGE = 4
@@ -60,25 +60,18 @@ def boxes(cut: Cut | None, low: Floats, high: Floats) -> Iterator[tuple[Floats, 
     yield from boxes(cut.above, np.where(on_axis, cut.value, low), high)
 
 
-def exchange(parts: list[Any], cut: Cut | None, halo: float = 0) -> list[Any]:
-    """Take delayed arrays of rows, and return for each leaf the delayed array of those within `halo` of it."""
+def exchange(graph: Graph, parts: list[Any], cut: Cut | None, halo: float = 0) -> list[Any]:
+    """Take references to arrays of rows, and return for each leaf a reference to those within `halo` of it."""
     if cut is None:
-        return [_joined(parts)]
+        return [_joined(graph, parts)]
     top, branches = _top_levels(cut, _LEVELS_PER_STAGE)
-    pieces = [list(delayed(_split, nout=len(branches), pure=False)(part, _Opaque(top), halo)) for part in parts]
+    pieces = [graph.unpack(len(branches), _split, part, top, halo) for part in parts]
     leaves = []
     for branch, column in zip(branches, zip(*pieces, strict=True), strict=True):
         # Joining distant parts keeps the sizes even when the input is sorted.
         count = 1 if branch is None else math.ceil(len(parts) / len(branches))
-        leaves += exchange([_joined(list(column[start::count])) for start in range(count)], branch, halo)
+        leaves += exchange(graph, [_joined(graph, list(column[k::count])) for k in range(count)], branch, halo)
     return leaves
-
-
-class _Opaque:
-    """Keeps Dask from searching a tree of dataclasses for tasks."""
-
-    def __init__(self, cut: Cut | None) -> None:
-        self.cut = cut
 
 
 def _top_levels(cut: Cut | None, levels: int) -> tuple[Cut | None, list[Cut | None]]:
@@ -88,17 +81,17 @@ def _top_levels(cut: Cut | None, levels: int) -> tuple[Cut | None, list[Cut | No
     return Cut(cut.column, cut.value, below, above), first + second
 
 
-def _joined(parts: list[Any]) -> Any:
-    return parts[0] if len(parts) == 1 else delayed(np.concatenate, pure=False)(parts)
+def _joined(graph: Graph, parts: list[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else graph.call(np.concatenate, parts)
 
 
-def _split(rows: Floats, tree: _Opaque, halo: float) -> list[Floats]:
-    def descend(rows: Floats, cut: Cut | None) -> list[Floats]:
+def _split(rows: Floats, tree: Cut | None, halo: float) -> list[Floats]:
+    def descend(chosen: Labels, cut: Cut | None) -> list[Floats]:
         if cut is None:
-            return [rows]
-        values = rows[:, cut.column]
+            return [rows.take(chosen, axis=0)]
+        values = rows[:, cut.column][chosen]
         is_below = values <= cut.value + halo if halo else values < cut.value
-        below = descend(rows.compress(is_below, axis=0), cut.below)
-        return below + descend(rows.compress(values >= cut.value - halo, axis=0), cut.above)
+        below = descend(chosen.compress(is_below), cut.below)
+        return below + descend(chosen.compress(values >= cut.value - halo), cut.above)
 
-    return descend(rows, tree.cut)
+    return descend(np.arange(len(rows)), tree)

@@ -6,7 +6,6 @@ every edge that touches a point of its own, and tiles that share a core point sh
 
 import itertools
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -14,12 +13,14 @@ from typing import Any, NamedTuple
 import dask
 import dask.array as da
 import numpy as np
-from dask import delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Task, TaskRef
 from numpy.typing import NDArray
 
 from denscan._core import MetricKind, Runtime
 from denscan._core.tiles import pairs_within
 from denscan.distributed.cuts import balanced_cuts, boxes, cuts_at, exchange
+from denscan.distributed.graph import Graph
 from denscan.engine import dbscan as engine
 from denscan.engine.inputs import as_weights
 from denscan.engine.metrics import native_metric
@@ -80,8 +81,7 @@ def dbscan(
         raise ValueError(f"X needs at least one row and one column, got the shape {X.shape}")
     X = X.rechunk({1: -1})
     problem = Problem(eps, min_samples, metric, p, X.shape[1], skips_nonfinite=False)
-    labels = label_blocks(list(X.to_delayed().ravel()), X.chunks[0], problem, tile_size)
-    return da.concatenate([da.from_delayed(block, (n,), np.intp) for block, n in zip(labels, X.chunks[0], strict=True)])
+    return label_array(X, problem, tile_size)
 
 
 @dataclass(frozen=True)
@@ -124,40 +124,36 @@ class Problem:
         return unit_vectors(points) if self.kind == MetricKind.haversine else points
 
 
-def label_blocks(
-    blocks: Sequence[Any], lengths: Sequence[int], problem: Problem, tile_size: int | None = None, client: Any = None
-) -> list[Any]:
-    """Take delayed blocks of points, and return the delayed labels of each."""
+def label_array(X: Any, problem: Problem, tile_size: int | None = None, client: Any = None) -> Any:
+    """Take a Dask array that is chunked by rows alone, and return that of its labels."""
     if tile_size is not None and (not isinstance(tile_size, Integral) or tile_size < 1):
         raise ValueError(f"tile_size must be an integer of at least 1, got {tile_size!r}")
-    starts = list(itertools.accumulate(lengths, initial=0))
-    n = max(starts[-1], 1)
-    tiles = max(math.ceil(n / tile_size), 1) if tile_size else max(len(blocks), math.ceil(n / _LARGEST_TILE))
+    lengths = X.chunks[0]
+    starts = list(itertools.accumulate(lengths, initial=0))[:-1]
+    n = max(X.shape[0], 1)
+    tiles = math.ceil(n / tile_size) if tile_size else max(len(lengths), math.ceil(n / _LARGEST_TILE))
     rate = _SAMPLES_PER_TILE * tiles / n
-    samples = [_task(_sample, block, start, rate, problem) for block, start in zip(blocks, starts, strict=False)]
+    blocks = zip(X.to_delayed().ravel(), starts, strict=True)
+    samples = [dask.delayed(_sample, pure=False)(block, start, rate, problem) for block, start in blocks]
     sample = np.concatenate(dask.compute(*samples, scheduler=client))
     distinct, repeats = np.unique(sample, axis=0, return_counts=True)
     # No cut divides a heap of equal points. Each block then sends one of them, with their count as its weight.
     has_heaps = bool(repeats.max(initial=0) > _SAMPLES_PER_TILE / 10)
     cuts = balanced_cuts(distinct if has_heaps else sample, tiles, 4 * problem.reach)
 
+    graph = Graph()
     packed = [
-        _task(_pack, block, start, has_heaps, problem, nout=2) for block, start in zip(blocks, starts, strict=False)
+        graph.unpack(2, _pack, TaskRef((X.name, k, 0)), start, has_heaps, problem) for k, start in enumerate(starts)
     ]
     bounds = boxes(cuts, np.full(problem.axes, -np.inf), np.full(problem.axes, np.inf))
-    tile_rows = exchange([rows for rows, _ in packed], cuts, 2 * problem.reach)
-    solved = [_task(_solve, rows, *box, problem, nout=2) for rows, box in zip(tile_rows, bounds, strict=True)]
-    numbers = _task(_join, [border for _, border in solved], nout=len(solved))
-    claims = [_task(_renumber, members, number) for (members, _), number in zip(solved, numbers, strict=True)]
-    by_block = exchange(claims, cuts_at(0, starts[1:-1]))
-    return [
-        _task(_place, block_claims, start, length, stand_ins)
-        for block_claims, start, length, (_, stand_ins) in zip(by_block, starts, lengths, packed, strict=False)
-    ]
-
-
-def _task(function: Any, *arguments: Any, nout: int | None = None) -> Any:
-    return delayed(function, nout=nout, pure=False)(*arguments)
+    tile_rows = exchange(graph, [rows for rows, _ in packed], cuts, 2 * problem.reach)
+    solved = [graph.unpack(2, _solve, rows, *box, problem) for rows, box in zip(tile_rows, bounds, strict=True)]
+    numbers = graph.unpack(len(solved), _join, [border for _, border in solved])
+    claims = [graph.call(_renumber, local, number) for (local, _), number in zip(solved, numbers, strict=True)]
+    name = f"dbscan-{graph.token}"
+    for k, block_claims in enumerate(exchange(graph, claims, cuts_at(0, starts[1:]))):
+        graph.tasks[name, k] = Task((name, k), _place, block_claims, starts[k], lengths[k], packed[k][1])
+    return da.Array(HighLevelGraph.from_collections(name, graph.tasks, [X]), name, (lengths,), np.intp)
 
 
 def _finite_rows(block: Any, start: int, problem: Problem) -> tuple[Floats, Labels]:
