@@ -102,6 +102,8 @@ def test_the_decimal_mark_can_be_given():
         (",0,1\n0,3.5,4\n", ["", "0", "1"], 1),
         ("id,2019,2020\n1,3.5,4\n", ["id", "2019", "2020"], 1),
         ("a,a,a.1\n", ["a", "a.1", "a.1.1"], 0),
+        ("Cells, day 2\nx,y\n1,2\n", ["x", "y"], 1),
+        ("Cells, day 2\n\na,b\n1,2\n", ["a", "b"], 1),
         ("value\n1.5\n2\n", ["value"], 2),
     ],
 )

@@ -213,3 +213,14 @@ def test_a_job_on_text_imports_no_heavy_library(run):
         "print(sys.modules.keys() & {'pandas', 'pyarrow', 'scipy', 'sklearn', 'matplotlib', 'dask'})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "set()"
+
+
+def test_only_the_table_commands_join_a_folder_of_parts(run):
+    for dose in (1, 2):
+        Path(f"in/dose={dose}").mkdir(parents=True)
+        pd.DataFrame(X[:, :2], columns=["x [m]", "y [m]"]).to_parquet(f"in/dose={dose}/a.parquet")
+    assert "600 rows" in run("dbscan in -o joined")
+    assert len(pd.read_parquet("joined/in")) == 600
+    assert run("smlm hdbscan in -o apart").count("300 rows") == 2
+    Path("in/dose=1/b.csv").write_text("x,y\n1,2\n")
+    assert "3 done" in run("dbscan in -o mixed")

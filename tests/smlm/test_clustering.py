@@ -99,7 +99,7 @@ def test_each_dataset_equals_its_own_run(mixed, use_3d, kind, fields, min_size, 
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda config: config.algorithm)
 def test_large_and_small_datasets_do_not_depend_on_threads(config):
     emitters = smlm.simulate(30_000).emitters
-    smld = SMLD(emitters.assign(dataset=np.maximum(1, (emitters["x"] * 10).astype(int) - 70)))
+    smld = SMLD(emitters.assign(dataset=np.maximum(1, (emitters["x"] * 10).astype(int) - 50)))
     first, *others = (smlm.cluster(smld, config, n_jobs=n)[0].emitters["id"] for n in (1, 2, 5))
     assert first.max() > 1
     assert all(first.equals(other) for other in others)

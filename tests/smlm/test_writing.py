@@ -48,8 +48,7 @@ def test_earlier_labels_are_replaced_and_cells_stay_as_typed(tmp_path):
 
 
 def test_picasso_keeps_its_fields_and_gains_groups(sample, tmp_path):
-    import h5py
-
+    h5py = pytest.importorskip("h5py")
     source = sample("picasso_picked.hdf5")
     smld = labelled(source, smlm.HDBSCANConfig(min_points=20))
     with h5py.File(source) as before, h5py.File(smlm.write(smld, tmp_path / "a.hdf5")) as after:

@@ -36,7 +36,7 @@ def run_batch(
     threads = thread_count(n_jobs)
     batch = Batch(job, output.resolve(), overwrite)
     records = load_records(batch.output)
-    inputs = assign_stems(find_inputs(files, batch.output, partitioned=partitioned), records)
+    inputs = assign_stems(find_inputs(files, batch.output, Path.is_dir if partitioned else job.is_one_input), records)
     _protect_inputs(inputs, records, batch)
     if not overwrite and is_foreign(batch.output):
         raise ValueError(

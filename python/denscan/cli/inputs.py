@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from denscan.cli.job import TABLE_ENDING
 from denscan.cli.records import STATE, Record
 from denscan.cli.summary import SUMMARY
 from denscan.smlm.formats.named import PROTOCOL
-from denscan.tables.folders import PARQUET_SUFFIXES, is_dataset
+from denscan.tables.folders import PARQUET_SUFFIXES
 
 # A folder also holds movies, pictures and notes. A file that is named outright is read whatever its suffix.
 SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".npy", ".hdf5", ".hdf", ".h5", ".mat", ".smlm", *PARQUET_SUFFIXES)
@@ -25,12 +25,12 @@ class Input(NamedTuple):
     """Under the output folder, with / between folders."""
 
 
-def find_inputs(arguments: Sequence[Path], output: Path, *, partitioned: bool = False) -> list[Input]:
+def find_inputs(arguments: Sequence[Path], output: Path, is_dataset: Callable[[Path], bool]) -> list[Input]:
     """Return each file once. What lies in a folder keeps its place under that folder."""
     found: dict[str, Input] = {}
     for argument in arguments:
-        if argument.is_dir() and not (partitioned or is_dataset(argument)):
-            members = list(_walk(argument, output))
+        if argument.is_dir() and not is_dataset(argument):
+            members = list(_walk(argument, output, is_dataset))
             if not members:
                 raise ValueError(f"{argument}: the folder holds no file that ends in {', '.join(SUFFIXES)}")
         else:
@@ -41,7 +41,7 @@ def find_inputs(arguments: Sequence[Path], output: Path, *, partitioned: bool = 
     return list(found.values())
 
 
-def _walk(top: Path, output: Path) -> Iterator[tuple[Path, str]]:
+def _walk(top: Path, output: Path, is_dataset: Callable[[Path], bool]) -> Iterator[tuple[Path, str]]:
     """Give each input, and the folders that lead to it from `top`."""
 
     def fail(error: OSError) -> None:

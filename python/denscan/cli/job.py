@@ -10,6 +10,7 @@ from denscan._extras import require
 from denscan.cli.console import counted, one_line
 from denscan.engine.types import Labels, Points
 from denscan.tables.atomic import Writer
+from denscan.tables.folders import PARQUET_SUFFIXES
 
 TABLE_ENDING = ".clusters.csv"
 PICTURE_ENDING = ".png"
@@ -61,6 +62,10 @@ class Job(ABC):
     def run(self, path: Path, base: Path, threads: Threads) -> Result:
         """Cluster the file. Its outputs are named `base` and an ending."""
 
+    def is_one_input(self, folder: Path) -> bool:
+        """Say whether the folder is a partitioned data set, and not a batch."""
+        return folder.suffix.lower() in PARQUET_SUFFIXES
+
     def spreads(self, path: Path) -> bool:
         """Say whether this one input is shared out among Dask's workers."""
         return False
@@ -79,6 +84,7 @@ def draw(
     counts: Counts,
     unit: str | None = None,
     axis_names: list[str] | None = None,
+    y_down: bool = False,
 ) -> None:
     from denscan.plot import clusters
 
@@ -86,7 +92,7 @@ def draw(
     with _drawing:
         figure = require("matplotlib.figure", extra="plot").Figure(figsize=(8, 8), dpi=150)
         ax = figure.add_axes((0.11, 0.08, 0.86, 0.86))
-        clusters(points, labels, unit=unit, ax=ax)
+        clusters(points, labels, unit=unit, ax=ax).yaxis.set_inverted(y_down)
         for text, set_label in zip(axis_names or (), (ax.set_xlabel, ax.set_ylabel), strict=False):
             set_label(_drawable(text), parse_math=False)
         ax.set_title(f"{_drawable(name)}: {counted(counts.clusters, 'cluster')}", parse_math=False)

@@ -80,7 +80,9 @@ class LocalizationJob(Job):
             from denscan.plot._clusters import localization_labels
 
             labels = localization_labels(found.ids, groups)
-            picture = partial(draw, points=positions, labels=labels, name=path.name, counts=counts, unit="µm")
+            picture = partial(
+                draw, points=positions, labels=labels, name=path.name, counts=counts, unit="µm", y_down=True
+            )
             files[ending(base, PICTURE_ENDING)] = picture
         datasets = len(source.channels or ()) if config.per_dataset else 1
         note = f"{datasets} datasets" if datasets > 1 else ""

@@ -16,6 +16,7 @@ from denscan.engine.sphere import EARTH_RADIUS_M
 from denscan.engine.types import Labels, Points
 from denscan.tables.atomic import Writer
 from denscan.tables.csv import write_csv
+from denscan.tables.folders import has_dataset_layout
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class TableJob(Job):
     @override
     def parameters(self) -> dict[str, Any]:
         return self.method.describe() | asdict(self.reading)
+
+    @override
+    def is_one_input(self, folder: Path) -> bool:
+        return super().is_one_input(folder) or has_dataset_layout(folder)
 
     @override
     def spreads(self, path: Path) -> bool:

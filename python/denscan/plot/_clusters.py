@@ -27,6 +27,7 @@ def clusters(
     Parameters
     ----------
     X : SMLD or array-like of shape (n_samples, n_features)
+        An SMLD is drawn as the camera saw it, with y downwards.
         Of more than three features, the first two principal components are drawn; of three, the first two features.
     labels : array-like of shape (n_samples,), optional
         Negative for noise. An SMLD brings its own, and there 0 is noise.
@@ -45,6 +46,7 @@ def clusters(
     from denscan.smlm.clustering import CONFIG
     from denscan.smlm.model import SMLD
 
+    y_down = isinstance(X, SMLD)
     if isinstance(X, SMLD):
         if labels is None:
             per_dataset = X.metadata.get(CONFIG, {}).get("per_dataset", True)
@@ -78,6 +80,7 @@ def clusters(
         least = max(np.ptp(x), np.ptp(y)) / 5
         ax.set(xlim=_limits(x, least), ylim=_limits(y, least))
         _draw_scale_bar(ax, unit)
+    ax.yaxis.set_inverted(y_down)
     suffix = f" ({unit})" if unit else ""
     ax.set_xlabel(names[0] + suffix, parse_math=False)
     ax.set_ylabel(names[1] + suffix, parse_math=False)

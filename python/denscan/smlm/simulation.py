@@ -16,11 +16,11 @@ _DEPTH_UM = 0.8
 
 @dataclass(frozen=True)
 class Simulation(Settings):
-    n_locs: int = setting("Localizations, over all datasets.", 20_000)
+    n_locs: int = setting("Localizations, over all datasets.", 5000)
     locs_per_cluster: float = setting("The mean size of a cluster.", 60.0)
     cluster_sigma_nm: float = setting("The typical width of a cluster.", 15.0)
-    noise_fraction: float = setting("The share of localizations in no cluster.", 0.3)
-    density_per_um2: float = setting("Localizations per µm² in each dataset.", 250.0)
+    noise_fraction: float = setting("The share of localizations in no cluster.", 0.15)
+    density_per_um2: float = setting("Localizations per µm² in each dataset.", 500.0)
     use_3d: bool = setting("Add z.", False)
     n_datasets: int = setting("Datasets, each with its own clusters.", 1)
     n_frames: int = setting("The length of the acquisition.", 10_000)
@@ -75,15 +75,15 @@ def simulate(n_locs: int = Simulation.n_locs, **settings: Any) -> SMLD:
 
     Parameters
     ----------
-    n_locs : int, default=20000
+    n_locs : int, default=5000
         The localizations, over all datasets.
     locs_per_cluster : float, default=60
         The mean size of a cluster; sizes are log-normal around it.
     cluster_sigma_nm : float, default=15
         The typical width of a cluster; each has from 2/3 to 4/3 of it, and 2.5 times as much in z.
-    noise_fraction : float, default=0.3
+    noise_fraction : float, default=0.15
         The share of localizations that belong to no cluster.
-    density_per_um2 : float, default=250
+    density_per_um2 : float, default=500
         Localizations per µm² in each dataset, which sets the size of the field.
     use_3d : bool, default=False
         Add z, over a depth of 0.8 µm.

@@ -19,13 +19,14 @@ def dataset_parts(folder: Path) -> list[Path]:
     return sorted(parts, key=_natural_order)
 
 
-def is_dataset(folder: Path) -> bool:
-    """Say whether the folder is named as a Parquet file, or laid out as Dask, Spark and Arrow write a data set."""
-    if folder.suffix.lower() in PARQUET_SUFFIXES:
-        return True
-    entries = [entry for entry in folder.iterdir() if entry.name[0] not in "._"]
-    laid_out = all(
-        "=" in entry.name if entry.is_dir() else re.fullmatch(r"part[-._]?[0-9].*\.(parquet|pq)", entry.name)
-        for entry in entries
-    )
-    return laid_out and bool(dataset_parts(folder))
+def has_dataset_layout(folder: Path) -> bool:
+    """Say whether the folder holds nothing but Parquet parts, named as Dask, Spark and Arrow name them."""
+    found = False
+    for parent, folders, files in folder.walk():
+        folders[:] = [name for name in folders if name[0] not in "._"]
+        pattern = r"part[-._]?[0-9].*\.(parquet|pq)" if parent == folder else r".*\.(parquet|pq)"
+        parts = [re.fullmatch(pattern, name) for name in files if name[0] not in "._"]
+        if not (all(parts) and all("=" in name for name in folders)):
+            return False
+        found |= bool(parts)
+    return found

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from denscan._core.text import first_rows, split_row
 
 _BINARY = re.compile(rb"[^\r\n]{0,256}[\0-\x08]")
+_COORDINATE = re.compile(rb"(?i)(x|y|lat|latitude)(nm|um|px)?(?![a-z])")
 _SAMPLE_ROWS = 100
 _SAMPLE_BYTES = 1 << 18
 
@@ -117,8 +118,10 @@ def _find_header(text: bytes, separator: str, rows: list[_Row], numeric: list[bo
     def cells(row: _Row) -> list[bytes]:
         return split_row(text[row.begin : row.end], separator, False)
 
-    def name_count(row: _Row) -> int:
-        return len({cell for cell, kind in zip(cells(row), row.kinds, strict=True) if kind == "w"})
+    def merit(row: _Row) -> tuple[int, bool, bool]:
+        names = {cell for cell, kind in zip(cells(row), row.kinds, strict=True) if kind == "w"}
+        follows_gap = row is not rows[0] and all(other.next != row.begin for other in rows)
+        return len(names), any(map(_COORDINATE.match, names)), follows_gap
 
     def names_columns(row: _Row) -> bool:
         return len(row.kinds) == len(numeric) and any(
@@ -129,7 +132,7 @@ def _find_header(text: bytes, separator: str, rows: list[_Row], numeric: list[bo
     first_data = next((i for i, row in enumerate(rows) if is_data(row)), len(rows))
     above = rows[:first_data]
     if candidates := [row for row in above if names_columns(row)]:
-        return candidates[0] if len(candidates) == 1 else max(candidates, key=name_count)
+        return candidates[0] if len(candidates) == 1 else max(candidates, key=merit)
     # A header of another width is still the header: the rows below it are then reported as ragged.
     if others := [row for row in above if len(row.kinds) != len(numeric) and text[row.begin] != ord("#")]:
         return next((row for row in reversed(others) if "n" not in row.kinds), others[0])

@@ -55,7 +55,9 @@ def is_localization_file(path: Path) -> bool:
 
 
 def holds_localizations(table: Table) -> bool:
-    return table.positions.keys() >= minflux.MARKS or recognise(table.titles) is not None or has_length_units(table)
+    # ThunderSTORM's kind of name also serves map coordinates, as in "x [m]".
+    by_vendor = recognise(table.titles) not in (None, "thunderstorm")
+    return by_vendor or has_length_units(table) or table.positions.keys() >= minflux.MARKS
 
 
 def _read_hdf5(path: Path, hints: Hints) -> Source:
