@@ -35,7 +35,7 @@ def command(*words: object) -> str:
 
 
 SCRATCH = """
-import itertools, subprocess, sys, tempfile
+import itertools, shutil, subprocess, sys, tempfile
 scratch = tempfile.TemporaryDirectory()
 folders = (f"{scratch.name}/{i}" for i in itertools.count())
 """

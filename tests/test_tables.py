@@ -140,6 +140,11 @@ def test_any_cell_that_the_csv_module_writes_is_read(cells, separator, quoting):
     assert [texts[code] for code in codes] == [cell.strip(" \t") for cell in cells]
 
 
+@given(st.lists(st.from_regex(r"-?[0-9]{1,16}\.[0-9]{0,16}", fullmatch=True), min_size=1))
+def test_decimals_are_rounded_correctly(cells):
+    assert parsed("\n".join(["v", *cells])).numbers(["v"])[:, 0].tolist() == list(map(float, cells))
+
+
 @given(arrays(np.float64, st.integers(1, 30)))
 def test_floats_are_written_and_read_exactly(tmp_path_factory, values):
     path = tmp_path_factory.getbasetemp() / "floats.csv"

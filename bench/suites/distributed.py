@@ -27,7 +27,8 @@ workers = set(client.nthreads())
 """
 _RUN = """
 with contextlib.redirect_stdout(io.StringIO()):
-    main([*{words!r}, '-o', next(folders), *{more}], standalone_mode=False)
+    main([*{words!r}, '-o', (folder := next(folders)), *{more}], standalone_mode=False)
+shutil.rmtree(folder)
 """
 _PEAK = "int(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0]) * 1024 // 10**6"
 _WORKER_PEAK = f"""

@@ -111,7 +111,7 @@ const Unit unit("text", [](py::module_& m) {
       .def("numbers",
            [](const Rows& rows, const std::vector<std::size_t>& columns, const Runtime& runtime) {
              for (const std::size_t column : columns) check_column(rows, column);
-             Array<double> values({static_cast<std::size_t>(rows.size()), columns.size()});
+             Array<double> values({columns.size(), static_cast<std::size_t>(rows.size())});
              double* out = values.mutable_data();
              const auto first =
                  without_gil(runtime, [&](const Executor& executor) { return rows.numbers(columns, out, executor); });

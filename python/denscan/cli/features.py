@@ -31,7 +31,7 @@ class Features:
     """The columns are latitude and longitude in degrees."""
 
     def points(self, table: Table) -> Points:
-        points = table.numbers(self.names)
+        points = np.ascontiguousarray(table.numbers(self.names))
         if self.geographic and (beyond := np.isfinite(points) & (np.abs(points) > (90, 360))).any():
             row, column = map(int, np.argwhere(beyond)[0])
             what = f"{points[row, column]:g} in column {self.names[column]!r}"

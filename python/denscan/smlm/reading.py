@@ -95,7 +95,9 @@ def naming(path: Path) -> Iterator[None]:
 
 def _values(series: pd.Series) -> Column:
     is_nullable_number = series.dtype.kind in "iuf" and series.hasnans
-    return np.asarray(series.to_numpy(np.float64, na_value=np.nan) if is_nullable_number else series.to_numpy())
+    return np.asarray(
+        series.to_numpy(np.float64, na_value=np.nan) if is_nullable_number else series.to_numpy(copy=True)
+    )
 
 
 def _as_smld(source: Source, metadata: dict[str, Any], index: pd.Index | None) -> SMLD:
@@ -105,9 +107,8 @@ def _as_smld(source: Source, metadata: dict[str, Any], index: pd.Index | None) -
     columns = source.emitters()
     used = {field.column for field in source.fields.values()}
     taken = {*EMITTER_COLUMNS, *table.names}
-    for name in table.names:
-        if name not in used:
-            columns[free_name(name, taken) if name in EMITTER_COLUMNS else name] = table.column(name)
+    for name, values in table.columns([name for name in table.names if name not in used]).items():
+        columns[free_name(name, taken) if name in EMITTER_COLUMNS else name] = values
     labels = columns.get("cluster_id")
     if labels is not None and labels.dtype.kind in "iu" and labels.ndim == 1 and labels.min(initial=0) == 0:
         columns["id"] = labels.astype(np.int64)
@@ -129,7 +130,9 @@ def _series(values: Column, index: pd.Index | None) -> pd.Series:
     if values.ndim > 1:
         return pd.Series(list(values), index, object)
     try:
-        return pd.Series(values.astype(values.dtype.newbyteorder("="), copy=False), index)
+        return pd.Series(
+            values.astype(values.dtype.newbyteorder("="), copy=False), index, copy=not values.flags.writeable
+        )
     except UnicodeEncodeError:
         # The strings of pandas cannot hold the bytes of a cell that is not UTF-8.
         return pd.Series(values, index, object)

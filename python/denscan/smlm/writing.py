@@ -164,7 +164,7 @@ def export(source: Source, ids: Integers, keep: Mask | None) -> dict[str, Column
             in_nm = table.numbers([name])[:, 0] * np.float64(scale or 1)
         columns[f"{axis} [nm]"] = np.where(np.isnan(emitters[axis]), np.nan, in_nm)
     columns |= {"frame": emitters["frame"], "dataset": emitters["dataset"]}
-    _add_others(columns, {name: table.column(name) for name in table.names}, ids)
+    _add_others(columns, table.columns(table.names), ids)
     return columns if keep is None else {name: values[keep] for name, values in columns.items()}
 
 

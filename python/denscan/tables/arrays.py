@@ -32,7 +32,7 @@ class ArrayTable(Table):
 
     def __init__(self, columns: Mapping[str, Column], *, has_header: bool = True) -> None:
         super().__init__(list(columns), has_header=has_header)
-        self.columns = columns
+        self._columns = columns
         lengths = {len(column) for column in columns.values()}
         if len(lengths) != 1:
             raise Refusal("the table's columns differ in length" if lengths else "the table has no columns")
@@ -44,11 +44,11 @@ class ArrayTable(Table):
 
     @override
     def column(self, name: str) -> Column:
-        return self.columns[name]
+        return self._columns[name]
 
     @override
     def numeric_names(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.dtype.kind in "iuf" and column.ndim == 1]
+        return [name for name, column in self._columns.items() if column.dtype.kind in "iuf" and column.ndim == 1]
 
     @override
     def write_labelled(self, path: Path, name: str, labels: Labels, keep: Mask | None = None) -> None:
@@ -58,7 +58,7 @@ class ArrayTable(Table):
 
     def labelled(self, name: str, labels: Labels) -> Column:
         _, new_name = self.earlier_labels(name)
-        kept = {new_name if old == name else old: column for old, column in self.columns.items()}
+        kept = {new_name if old == name else old: column for old, column in self._columns.items()}
         return records({old: column for old, column in kept.items() if old is not None} | {name: labels})
 
 

@@ -74,9 +74,12 @@ class Table(ABC):
         `keep` picks the rows. See `earlier_labels` for a column that has the name already.
         """
 
+    def columns(self, names: Sequence[str]) -> dict[str, Column]:
+        return {name: self.column(name) for name in names}
+
     def numbers(self, names: Sequence[str]) -> Points:
-        """Return distinct columns as the rows of an array, with NaN for a missing value."""
-        values = np.empty((len(self), len(names)))
+        """Return distinct columns side by side, in any memory order, with NaN for a missing value."""
+        values = np.empty((len(self), len(names)), order="F")
         with np.errstate(invalid="ignore"):
             for k, name in enumerate(names):
                 column = self.column(name)

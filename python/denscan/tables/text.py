@@ -63,23 +63,30 @@ class TextTable(Table):
     def numbers(self, names: Sequence[str]) -> Floats:
         values, first = self._rows.numbers([self.positions[name] for name in names], self._runtime)
         self._check_spelling(dict(zip(names, first, strict=True)))
-        self._refuse_totals(values)
-        return values
+        self._refuse_totals(values.T)
+        return values.T
 
     @override
     def column(self, name: str) -> Column:
+        return self.columns([name])[name]
+
+    @override
+    def columns(self, names: Sequence[str]) -> dict[str, Column]:
+        parsed = self._rows.numbers([self.positions[name] for name in names], self._runtime)
+        return {name: self._typed(name, values, first) for name, values, first in zip(names, *parsed, strict=True)}
+
+    def _typed(self, name: str, values: Floats, first: FirstRows) -> Column:
         """Return integers or floats where that loses nothing, else the text as it was typed."""
-        values, [first] = self._rows.numbers([self.positions[name]], self._runtime)
         spellings = {spelling for spelling in Spelling if first[spelling] >= 0}
         if spellings == {Spelling.integer}:
-            return values[:, 0].astype(np.int64)
+            return values.astype(np.int64)
         try:
             self._check_spelling({name: first})
             is_text = Spelling.identifier in spellings
         except ValueError:
             is_text = True
         if not is_text:
-            return values[:, 0]
+            return values
         texts, codes = self.categories(name)
         return np.array(texts, object).take(codes)
 

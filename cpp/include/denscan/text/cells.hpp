@@ -135,9 +135,20 @@ inline Number parse_number(std::string_view cell) {
   if (cell.empty()) return {Spelling::empty};
   if (cell.size() > 1 && cell[0] == '+' && cell[1] != '-') cell.remove_prefix(1);
   const std::size_t first = cell[0] == '-';
-  std::size_t mark = first;
-  while (mark < cell.size() && is_digit(cell[mark])) ++mark;
-  const std::size_t digits = mark - first;
+  std::uint64_t mantissa = 0;
+  const auto past_digits = [&](std::size_t at) {
+    for (; at < cell.size() && is_digit(cell[at]); ++at) mantissa = 10 * mantissa + (cell[at] - '0');
+    return at;
+  };
+  const std::size_t mark = past_digits(first), digits = mark - first;
+
+  // Up to 15 digits and their power of ten are exact, so one division rounds correctly (Clinger 1990).
+  if (digits > 0 && mark < cell.size() && cell[mark] == '.' && cell.size() - first <= 16 &&
+      past_digits(mark + 1) == cell.size()) {
+    static constexpr double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+    const double magnitude = static_cast<double>(mantissa) / tens[cell.size() - mark - 1];
+    return {Spelling::point, first ? -magnitude : magnitude};
+  }
 
   double value;
   if (mark < cell.size() && cell[mark] == ',') {

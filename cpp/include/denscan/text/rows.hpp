@@ -57,7 +57,7 @@ class Rows {
     return {p, splitter_.cell_end(p)};
   }
 
-  // Writes the distinct `columns` as the rows of `out`, with NaN for what is no number.
+  // Writes the distinct `columns` to `out`, one whole column after another, with NaN for what is no number.
   std::vector<FirstRows> numbers(std::span<const std::size_t> columns, double* out, const Executor& executor) const {
     std::vector<Index> slot;
     for (std::size_t k = 0; k < columns.size(); ++k) {
@@ -76,7 +76,7 @@ class Rows {
           const char* stop = splitter_.cell_end(p);
           if (const Index k = slot[column]; k != none) {
             const auto [spelling, value] = parse_number({p, stop});
-            out[row * columns.size() + k] = value;
+            out[k * rows_.size() + row] = value;
             if (Index& at = seen[k][static_cast<std::size_t>(spelling)]; at == none) at = static_cast<Index>(row);
           }
           p = stop + (column + 1 < slot.size());

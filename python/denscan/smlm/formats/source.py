@@ -94,7 +94,7 @@ class Source:
         with np.errstate(over="ignore", invalid="ignore"):
             for name, (column, scale) in fields.items():
                 values = np.asarray(stored[column], np.float64)
-                found[name] = values.copy() if scale in (None, 1000) else values * scale / 1000
+                found[name] = values if scale is None else values.copy() if scale == 1000 else values * scale / 1000
         if self.valid is None:
             for axis in found.keys() & {"x", "y"}:
                 self.table.require_values(fields[axis].column, found[axis])
