@@ -27,7 +27,8 @@ class Frame {
   static constexpr float largest = 0x1p40f, smallest = 0x1p-40f;
 
   explicit Frame(const Space& space) : centre_(space.dim()) {
-    const std::size_t count = std::min<std::size_t>(space.size(), 127), dim = space.dim();
+    const std::size_t dim = space.dim();
+    const std::size_t count = std::min<std::size_t>(space.size(), std::clamp<std::size_t>((1 << 22) / dim, 9, 127));
     if (count == 0) return;
     Buffer<double> columns(count * dim);
     for (std::size_t i = 0; i < count; ++i) space.coordinates(sampled_row(i, count, space.size()), &columns[i], count);
