@@ -22,7 +22,7 @@ inline std::unique_ptr<NeighbourSource> make_blocked_source(const Space& space, 
 }
 
 // The tree is the quicker source while a search opens at most this many leaves: always at infinity, never at zero.
-// The figures are where the two cross in `python -m bench auto`.
+// The figures are where the two cross in `python -m bench.auto`.
 inline double leaf_budget(const Space& space) {
   const double n = space.size(), dim = static_cast<double>(space.dim());
   const Norm norm = space.metric().norm();
@@ -31,8 +31,8 @@ inline double leaf_budget(const Space& space) {
   if (norm == Norm::power && std::pow(dim, std::abs(0.5 - 1 / space.metric().p)) <= 3) return 0;
   // Otherwise those filters help little, and blocks win only where the tree opens most leaves or is too large to try.
   if (norm != Norm::l2) return dim <= 40 ? infinity : n * dim > 0x1p27 ? 0 : n / 12;
-  if (dim == 4 || n * dim <= 20'000) return infinity;
-  return std::max(0.0, std::min(4 * dim + 12, 48 - 0.8 * dim));
+  if (dim == 4 || n * dim <= 30'000) return infinity;
+  return std::max(0.0, std::min(9 * dim - 8, 960 / dim - 16));
 }
 
 }  // namespace detail
