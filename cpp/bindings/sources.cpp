@@ -2,6 +2,7 @@
 
 #include <pybind11/native_enum.h>
 
+#include "denscan/neighbors/sparse_rows.hpp"
 #include "denscan/sources/choose.hpp"
 #include "denscan/sources/graph_source.hpp"
 
@@ -61,6 +62,13 @@ const Unit unit("sources", [](py::module_& m) {
     if (size < 1) throw py::value_error("there are no points");
     return std::make_unique<RowSource>(std::make_unique<CallbackRows>(std::move(rows), size), true);
   });
+
+  m.def("from_sparse",
+        [](const Array<std::int64_t>& start, const Array<Index>& column, const Array<double>& value, Index columns,
+           MetricKind kind) -> Source {
+          SparseFeatures features{copy_of(start), copy_of(column), copy_of(value)};
+          return std::make_unique<RowSource>(std::make_unique<SparseRows>(std::move(features), columns, kind), true);
+        });
 
   m.def("from_graph",
         [](const Array<std::int64_t>& start, const Array<Index>& neighbour, const Array<double>& distance,

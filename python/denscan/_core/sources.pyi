@@ -4,7 +4,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from denscan._core import Runtime, Source, Space
+from denscan._core import MetricKind, Runtime, Source, Space
 from denscan.engine.types import Floats, Indices, Points
 
 class Algorithm(enum.Enum):
@@ -16,6 +16,9 @@ class Algorithm(enum.Enum):
 def from_space(space: Space, algorithm: Algorithm, runtime: Runtime, /) -> Source: ...
 def from_matrix(matrix: Points, symmetric: bool, /) -> Source: ...
 def from_rows(rows: Callable[[int, int], Floats], size: int, /) -> Source: ...
+def from_sparse(
+    start: NDArray[np.int64], column: Indices, value: Floats, columns: int, kind: MetricKind, /
+) -> Source: ...
 def from_graph(
     start: NDArray[np.int64], neighbour: Indices, distance: Floats, symmetric: bool, longest: float, /
 ) -> Source: ...

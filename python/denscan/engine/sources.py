@@ -34,9 +34,13 @@ def open_source(
         return _matrix_source(as_points(X), need_symmetry)
     if is_sparse(X):
         X = densified(X)
-    if not is_sparse(X):
+    native = native_metric(metric, metric_params)
+    if is_sparse(X):
+        if native and native[0].name in ("euclidean", "sqeuclidean", "manhattan", "cosine"):
+            return sources.from_sparse(*_arrays(_canonical(X)), X.shape[1], native[0])
+    else:
         X = as_points(X)
-        if native := native_metric(metric, metric_params):
+        if native:
             choice = sources.Algorithm["kd_tree" if algorithm == "ball_tree" else algorithm]
             return sources.from_space(_core.Space(X, *native, runtime), choice, runtime)
     distances, n = foreign_distances(X, metric, metric_params), X.shape[0]
@@ -86,8 +90,7 @@ def _matrix_source(matrix: Any, need_symmetry: bool) -> _core.Source:
 
 
 def _graph_source(matrix: Any, need_symmetry: bool, longest: float) -> _core.Source:
-    graph = matrix.tocsr().astype(np.float64, copy=True)
-    graph.sum_duplicates()
+    graph = _canonical(matrix)
     _check_distances(graph.data, graph.shape, "sparse")
     if need_symmetry:
         mirrored = graph.T.tocsr()
@@ -98,5 +101,15 @@ def _graph_source(matrix: Any, need_symmetry: bool, longest: float) -> _core.Sou
             )
         _check_close(graph.data.astype(matrix.dtype), mirrored.data)
         graph.data = np.maximum(graph.data, mirrored.data)
-    start, neighbour = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)
-    return sources.from_graph(start, neighbour, graph.data, need_symmetry, longest)
+    return sources.from_graph(*_arrays(graph), need_symmetry, longest)
+
+
+def _canonical(matrix: Any) -> Any:
+    """Return a float64 CSR copy with ascending columns, each stored once."""
+    rows = matrix.tocsr().astype(np.float64, copy=True)
+    rows.sum_duplicates()
+    return rows
+
+
+def _arrays(rows: Any) -> tuple[Any, Any, Any]:
+    return rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False), rows.data

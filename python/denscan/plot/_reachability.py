@@ -35,7 +35,7 @@ def reachability(model: Any, *, ax: Axes | None = None, start: int = 0, stop: in
     bars = ax.stairs(np.minimum(heights[middle], top), edges, fill=True, facecolor="none")
     colours = label_colours(model.labels_[rows[middle]])[np.newaxis]
     image = ax.imshow(colours, extent=(edges[0], edges[0] + runs.size, 0, top), aspect="auto", interpolation="nearest")
-    image.set_clip_path(bars)
+    image.set(clip_path=bars, zorder=bars.get_zorder() + 1)
     # A few far outliers must not flatten the valleys.
     walls = np.quantile(np.minimum(heights[runs].max(axis=1), top), 0.98)
     ax.set(xlim=edges[[0, -1]], ylim=(0, min(top, 2 * walls) or top), xlabel="ordering", ylabel="reachability")

@@ -85,7 +85,7 @@ inline Dbscan dbscan(const NeighbourSource& source, double eps, double min_sampl
       label = std::min<std::size_t>(label, labels[rows[arc.b]]);  // Noise is the largest, without its sign.
     }
   };
-  source.visit_balls(border_radius, adopt, executor);
+  graph.other_arcs && !apart ? adopt(*graph.other_arcs) : source.visit_balls(border_radius, adopt, executor);
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "denscan/support/buffer.hpp"
@@ -33,6 +34,8 @@ struct TieRequest {
 struct CoreGraph {
   Buffer<std::uint8_t> is_core;
   ConcurrentUnionFind sets;
+  // All arcs of the other points, if the search kept them.
+  std::optional<Buffer<Edge>> other_arcs = {};
 };
 
 }  // namespace denscan

@@ -18,7 +18,8 @@ class DistanceRows {
 
   virtual ~DistanceRows() = default;
   virtual Index size() const = 0;
-  // How many columns of one row are worth a thread. With 0, rows are read whole and by the calling thread only.
+  // How many columns of one row are worth a thread. Above size(), rows are read whole; with 0, also by the calling
+  // thread only.
   virtual Index columns_per_task() const = 0;
   // Writes the block to `out`, row after row.
   virtual void read(const Block& block, double* out) const = 0;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stdexcept>
 #include <utility>
@@ -13,7 +15,8 @@
 
 namespace denscan {
 
-// Looks at every pair, in input order. It serves precomputed matrices, the caller's own metrics, and mst="prim".
+// Looks at every pair, in input order. It serves precomputed matrices, sparse features, the caller's own metrics, and
+// mst="prim".
 class RowSource final : public NeighbourSource {
  public:
   RowSource(std::unique_ptr<const DistanceRows> distances, bool symmetric)
@@ -72,6 +75,31 @@ class RowSource final : public NeighbourSource {
     Buffer<double> distance(size());
     distances_->read({centre, 1, 0, size()}, distance.data());
     append_arcs(centre, distance.data(), radius, arcs);
+  }
+
+  // In one pass, since rows can be dear: of two core points, the one that is found later sees the other.
+  CoreGraph core_graph(double radius, double min_samples, Weights weights, const Executor& executor) const override {
+    CoreGraph graph{Buffer<std::uint8_t>(size(), false), ConcurrentUnionFind(size()), Buffer<Edge>{}};
+    std::mutex mutex;
+    for_rows(
+        executor, [](Index) { return true; },
+        [&](Index point, const double* distance) {
+          std::vector<Edge> arcs;
+          append_arcs(point, distance, radius, arcs);
+          double total = weight_of(weights, point);
+          for (const Edge& arc : arcs) total += weight_of(weights, arc.b);
+          if (total >= min_samples) {
+            std::atomic_ref(graph.is_core[point]).store(true);
+            for (const Edge& arc : arcs) {
+              if (std::atomic_ref(graph.is_core[arc.b]).load()) graph.sets.unite(point, arc.b);
+            }
+            return;
+          }
+          const std::lock_guard lock(mutex);
+          if (graph.other_arcs && graph.other_arcs->size() > 16 * rows_.size()) graph.other_arcs.reset();
+          if (graph.other_arcs) graph.other_arcs->insert(graph.other_arcs->end(), arcs.begin(), arcs.end());
+        });
+    return graph;
   }
 
  private:
