@@ -21,6 +21,12 @@ METRICS = ["cosine", "euclidean", "manhattan", "chi2", "jensenshannon"]
 SEARCH = {"top_points": 32, "random_state": 0}
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """Fits without a random_state draw from NumPy's global generator."""
+    np.random.seed(0)
+
+
 def distances(X, metric):
     X = X.astype(float)
     if metric != "chi2":
@@ -214,7 +220,7 @@ def test_weights(kind):
         "patchy": np.where(X[:, 0] > np.median(X[:, 0]), 3, 0.02),
     }[kind]
     model, exact = (m(min_samples=8, metric="cosine").fit(X, sample_weight=weights) for m in (SHDBSCAN, HDBSCAN))
-    assert np.isclose(model.core_distances_, exact.core_distances_, equal_nan=True).mean() > 0.97
+    assert np.isclose(model.core_distances_, exact.core_distances_, equal_nan=True).mean() > 0.99
     eps = np.nanmedian(exact.core_distances_)
     labels = (m(eps, min_samples=8, metric="cosine").fit_predict(X, sample_weight=weights) for m in (SDBSCAN, DBSCAN))
     assert adjusted_mutual_info_score(*labels) > 0.99

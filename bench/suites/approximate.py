@@ -47,10 +47,14 @@ def rows() -> Iterator[Row]:
     fast = hierarchy("HDBSCAN", "algorithm='fast_hnsw'")
     yield Row("fast_hnsw, blobs 2e5×64", Dataset(blobs, 200_000, 64), fast, [slower, exact("euclidean")])
 
-    for dim in 16, 128:
-        for n in 10_000, 30_000, 100_000, 300_000:
-            others = [
-                exact("cosine"),
-                hierarchy("HDBSCAN", "metric='cosine', algorithm='fast_hnsw'", label="fast_hnsw"),
-            ]
-            yield Row(f"crossover, manifold {n:,}×{dim}", Dataset(manifold, n, dim), hierarchy("SHDBSCAN"), others)
+    small_world = hierarchy("HDBSCAN", "metric='cosine', algorithm='fast_hnsw'", label="fast_hnsw")
+    for make, n, dim in (
+        (fashion, 10_000, 784),
+        (blobs, 100_000, 8),
+        (blobs, 100_000, 128),
+        (manifold, 30_000, 128),
+        (manifold, 100_000, 128),
+        (manifold, 300_000, 128),
+    ):
+        others = [exact("cosine"), small_world] if make is manifold else [exact("cosine")]
+        yield Row(f"crossover, {make.__name__} {n:,}×{dim}", Dataset(make, n, dim), hierarchy("SHDBSCAN"), others)

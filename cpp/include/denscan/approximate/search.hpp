@@ -135,10 +135,11 @@ class Search {
     Buffer<float> core(size());
     const auto read = [&](const NeighbourLists& lists, Index list, Index point, std::vector<Edge>* edges) {
       double held = weight(point);
+      int spare = 8;  // The true order may differ a little.
       core[point] = least_estimate;
       lists.for_list(list, [&](Neighbour to) {
-        if (held >= min_samples_ || to.point == point) return;
-        held += weight(to.point), core[point] = to.estimate;
+        if (to.point == point || (held >= min_samples_ && spare-- <= 0)) return;
+        if (held < min_samples_) held += weight(to.point), core[point] = to.estimate;
         if (edges && weight(to.point) > 0) edges->push_back({point, to.point, to.estimate});
       });
       return held >= min_samples_;
