@@ -114,6 +114,15 @@ def test_dbscan_errs_only_by_losing_core_points(quantile):
     assert adjusted_mutual_info_score(exact.labels_, model.labels_) > 0.98
 
 
+@pytest.mark.parametrize("metric", METRICS)
+def test_models_label_new_points(metric):
+    known, new = patches()[:1800], patches()[1800:]
+    for model in SHDBSCAN(20, 10, metric=metric), SDBSCAN("auto", metric=metric):
+        labels = model.fit_predict(known)
+        nearest = patch_distances(metric)[1800:, :1800].argmin(axis=1)
+        assert (model.predict(new) == labels[nearest]).mean() > 0.9
+
+
 def test_dbscan_chooses_eps():
     model, exact = SDBSCAN("auto", **SEARCH).fit(patches()), DBSCAN("auto", metric="cosine").fit(patches())
     assert model.eps_ == pytest.approx(exact.eps_, rel=0.05)
