@@ -159,6 +159,7 @@ def test_hdf5_links_to_other_files_are_not_followed(tmp_path):
             "thunderstorm",
             {"x": 1, "y": 0.16},
         ),
+        ("x_nm,y_nm,Track ID\n1,2,7\n", {}, "table", {"track_id": 7}),
         ("X_NM;y (µm);Frame\n10;2;2001.0\n", {}, "table", {"x": 0.01, "y": 2, "frame": 2001}),
         ("x,y\n1,2\n", {"unit": "px", "pixel_size_nm": 100}, "table", {"y": 0.2}),
         (

@@ -69,6 +69,7 @@ def test_picasso_without_metadata_gets_what_picasso_needs(tmp_path):
         file["locs"] = np.array([(6, 1.5, 20.5)], [("frame", "u4"), ("x", "f4"), ("y", "f4")])
         file["metadata"] = json.dumps([{"Camera": "A"}])
         file.attrs["origin"] = "lab"
+    (tmp_path / "a.yaml").touch()
     with h5py.File(smlm.write(labelled(tmp_path / "a.hdf5", pixel_size_nm=100), tmp_path / "b.h5")) as file:
         assert dict(file.attrs) == {"origin": "lab"}
         entries = json.loads(file["metadata"][()])

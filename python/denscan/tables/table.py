@@ -108,8 +108,8 @@ class Table(ABC):
         return f"row {row + 1}"
 
     def matches(self, wanted: str) -> list[str]:
-        """Return the columns with that name, whatever its case and spacing."""
-        return self._by_folded_title.get(folded(wanted), [])
+        """Return the columns with that name, whatever its case, and its spaces or underscores."""
+        return self._by_folded_title.get(folded(wanted.replace("_", " ")), [])
 
     def find(self, *alternatives: str) -> str | None:
         """Return the column with the first of the names that the table has."""
@@ -148,5 +148,5 @@ class Table(ABC):
     def _by_folded_title(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for title, name in zip(self.titles, self.names, strict=True):
-            groups.setdefault(folded(title), []).append(name)
+            groups.setdefault(folded(title.replace("_", " ")), []).append(name)
         return groups

@@ -88,7 +88,8 @@ class TextTable(Table):
         if not is_text:
             return values
         texts, codes = self.categories(name)
-        return np.array(texts, object).take(codes)
+        typed: Column = np.array(texts, object)[codes]
+        return typed
 
     @override
     def categories(self, name: str) -> tuple[list[str], NDArray[np.integer]]:

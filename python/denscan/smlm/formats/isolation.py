@@ -88,7 +88,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         read, arguments, seconds, memory = pickle.load(sys.stdin.buffer)
         _limit(seconds, memory)
         answer: tuple[object, Exception | None]

@@ -48,7 +48,7 @@ def read_picasso(path: Path, file: Any, hints: Hints) -> Source:
     in_pixels = release.startswith("0")
     pixel_size = None
     if in_pixels or hints.pixel_size_nm or "Pixelsize" in settings:
-        searched = f"no Pixelsize is in {sidecar.name} or /metadata"
+        searched = f"no Pixelsize is in {sidecar.name} (or, without that file, in /metadata)"
         pixel_size = hints.pixel_size(lambda: settings.get("Pixelsize"), searched)
     lateral = pixel_size if in_pixels and pixel_size else 1.0
     table = ArrayTable(fields(load({"locs": locs})["locs"]))
@@ -88,7 +88,7 @@ def _sidecar_entries(sidecar: Path) -> list[dict[str, Any]]:
 def _settings(sidecar: Path, file: Any) -> dict[str, float]:
     """Return the numbers that Picasso needs, each from the last entry that has it."""
     settings = {}
-    for entry in _sidecar_entries(sidecar) if sidecar.is_file() else _embedded_entries(file) or []:
+    for entry in (sidecar.is_file() and _sidecar_entries(sidecar)) or _embedded_entries(file) or []:
         for key in entry.keys() & _REQUIRED:
             if entry[key] in (None, "", "null", "~"):
                 continue
@@ -129,9 +129,8 @@ def picasso_files(
                 file["metadata"] = json.dumps([*embedded, entry])
 
     def write_sidecar(path: Path) -> None:
-        if SIDECAR in source.sidecars:
-            earlier = source.sidecars[SIDECAR].read_bytes()
-        else:
+        earlier = source.sidecars[SIDECAR].read_bytes() if SIDECAR in source.sidecars else b""
+        if not earlier.strip():
             earlier = yaml.safe_dump_all(embedded or [], sort_keys=False).encode()
         divider = b"" if not earlier.strip() else b"---\n" if earlier.endswith(b"\n") else b"\n---\n"
         path.write_bytes(earlier + divider + yaml.safe_dump(entry, sort_keys=False).encode())

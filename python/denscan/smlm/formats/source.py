@@ -135,7 +135,8 @@ class Source:
         texts, places = self.table.categories(column)
         self.channels = sorted(texts)
         numbers = {text: number for number, text in enumerate(self.channels, 1)}
-        return np.array([numbers[text] for text in texts], np.int64)[places]
+        datasets: Column = np.array([numbers[text] for text in texts], np.int64)[places]
+        return datasets
 
 
 def named_fields(table: Table, names: Mapping[str, Sequence[str]], lengths: Mapping[str, float]) -> dict[str, Field]:
