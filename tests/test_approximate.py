@@ -14,6 +14,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_mutual_info_score
 
 from denscan import DBSCAN, HDBSCAN, OPTICS, SDBSCAN, SHDBSCAN, SOPTICS, _core, ceos_graph
+from denscan.engine.ceos import ceos_source
 from oracles import mutual_reachability, small_data, tree_weights
 
 METRICS = ["cosine", "euclidean", "manhattan", "chi2", "jensenshannon"]
@@ -303,6 +304,9 @@ def test_other_refusals():
     for metric in "cosine", "chi2":
         with pytest.raises(ValueError, match="NaN or infinity"):
             ceos_graph(np.vstack([X, np.full(32, np.nan)]), 5, metric=metric)
+    for eps in None, -1.0, np.nan:
+        with pytest.raises(ValueError, match="eps must be"):
+            ceos_source(X, None, _core.Runtime(1, None), min_samples=5, eps=eps)
     with pytest.raises(ValueError, match="sample_weight"):
         SDBSCAN().fit(X, sample_weight=np.arange(50) - 1)
     with pytest.raises(ValueError, match="limited to 1,000,000,000"):

@@ -1,7 +1,7 @@
 """Approximate neighbours from CEOs random projections: a source for every method, or a sparse graph."""
 
 import math
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -62,6 +62,8 @@ def ceos_source(
     """
     _check_choice("metric", metric, METRICS)
     _check_choice("projection", projection, PROJECTIONS)
+    if eps != "auto" and not (isinstance(eps, Real) and eps > 0):
+        raise ValueError(f"eps must be a positive number or 'auto', got {eps!r}")
     directions = None if n_projections == "auto" else n_projections
     if n_projections != "auto":
         _check_count("n_projections, unless 'auto',", n_projections, MOST_PROJECTIONS)
@@ -78,7 +80,9 @@ def ceos_source(
     if eps == "auto":  # Its choice reads each point's distance to another, even if min_samples is 1.
         eps, min_samples = math.inf, max(min_samples, min(2, len(points)))
     shape = directions, top_vectors, top_points, approximate.Projection[projection]
-    return approximate.ceos_source(rows, min_samples, weights, eps, *shape, as_seed(random_state), runtime)
+    return approximate.ceos_source(
+        rows, float(min_samples), weights, float(eps), *shape, as_seed(random_state), runtime
+    )
 
 
 def ceos_graph(
