@@ -15,7 +15,6 @@
 
 #include "denscan/model/queries.hpp"
 #include "denscan/neighbors/distance_blocks.hpp"
-#include "denscan/neighbors/kd_tree.hpp"
 #include "denscan/sources/blocked_source.hpp"
 #include "denscan/space/space.hpp"
 
@@ -138,11 +137,6 @@ class IndexQueries final : public Queries {
         },
         1 + 65536 / dim_);
     if (index_.tree_ && tree_prunes(waiting, make, executor)) {
-      // Near queries read the same nodes and rows, so in a kd-tree's order they find them in the cache.
-      if (waiting.size() > 1024 && std::ssize(waiting) == size()) {
-        std::ranges::copy(KdTree(space_, executor).rows(), waiting.begin());
-        executor.stage("searching");
-      }
       return executor.for_chunks(waiting.size(), 64, [&](std::size_t begin, std::size_t end) {
         for (std::vector<double> query(dim_); begin < end; ++begin) {
           search_tree(waiting[begin], query, make, executor)->finish();
