@@ -24,6 +24,11 @@ JOBS = {
     "complete": lambda: denscan.linkage(LOW, "complete"),
     "average": lambda: denscan.linkage(LOW, "average"),
     "average 40-D": lambda: denscan.linkage(HIGH, "average"),
+    "projections": lambda: denscan.SHDBSCAN(random_state=0).fit(clumps(5000, 40)).core_distances_,
+    "plain projections": lambda: denscan.ceos_graph(HIGH, 8, n_projections=256, top_points=20, random_state=0).data,
+    "random features": lambda: denscan.ceos_graph(HIGH, 8, metric="manhattan", n_projections=64, random_state=0).data,
+    "chi-squared": lambda: denscan.ceos_graph(np.abs(HIGH), 8, metric="chi2", random_state=0).data,
+    "hnsw": lambda: denscan.HDBSCAN(algorithm="hnsw", n_jobs=1, random_state=0).fit(HIGH).core_distances_,
 }
 
 

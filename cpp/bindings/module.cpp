@@ -16,6 +16,13 @@ std::vector<std::pair<const char*, Unit::Bind>>& Unit::all() {
 
 PYBIND11_MODULE(_core, m) {
   PYBIND11_NUMPY_DTYPE(Edge, a, b, weight);
+  py::register_local_exception_translator([](std::exception_ptr error) {
+    try {
+      std::rethrow_exception(error);
+    } catch (const std::bad_alloc&) {
+      py::set_error(PyExc_MemoryError, "this request needs more memory than the process can have");
+    }
+  });
   m.attr("version") = DENSCAN_VERSION;
   m.attr("max_points") = max_points;
 

@@ -24,6 +24,7 @@ class KdTree {
   KdTree(const Space& space, const Executor& executor)
       : kernels_(denscan::kernels<kd::Kernels>(space.dim(), space.metric().norm())) {
     if (space.size() == 0) throw std::invalid_argument("there are no points");
+    require_memory(space.size() * (16 * space.dim() + 64));
     executor.stage("building the tree");
     lay_out(space);
     order_points(space, executor);

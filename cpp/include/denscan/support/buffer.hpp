@@ -7,6 +7,7 @@
 
 #ifdef __linux__
 #include <sys/mman.h>
+#include <unistd.h>
 #endif
 
 namespace denscan {
@@ -49,5 +50,14 @@ struct BufferAllocator {
 // A 64-byte-aligned vector. Buffer<T>(n) holds garbage; Buffer<T>(n, value) is filled.
 template <class T>
 using Buffer = std::vector<T, BufferAllocator<T>>;
+
+// Linux grants memory that it does not have, and kills the process when it is used. This refuses beforehand.
+inline void require_memory([[maybe_unused]] std::size_t bytes) {
+#ifdef __linux__
+  if (bytes > (1 << 28) && bytes / sysconf(_SC_PAGESIZE) > static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES))) {
+    throw std::bad_alloc();
+  }
+#endif
+}
 
 }  // namespace denscan
