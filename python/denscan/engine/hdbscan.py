@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from denscan import _core
 from denscan._core import hdbscan as core
 from denscan._core.hdbscan import MergeTree
 from denscan.engine.inputs import as_weights, is_sparse
-from denscan.engine.types import Edges, Floats, Indices, Labels
+from denscan.engine.types import Edges, Floats, Indices, Labels, Records
 
 INFINITE_ROW = -2
 MISSING_ROW = -3
@@ -94,7 +94,7 @@ class SpanningTree:
 class Clusters:
     """The condensed tree, and the flat clusters selected from it."""
 
-    nodes: NDArray[np.void]
+    nodes: Records
     """A record per cluster of the tree, parents first: parent, size, birth, death, finite_death, stability (in λ)."""
     home: Indices
     """Per input row, the node that it falls out of; -1 if it took no part."""
@@ -105,7 +105,7 @@ class Clusters:
     selected: Indices
     """Per label, its node."""
 
-    def condensed_table(self) -> NDArray[np.void]:
+    def condensed_table(self) -> Records:
         """Return a record (parent, child, lambda_val, child_size) per point and cluster. Node i is numbered n + i."""
         n, present = len(self.home), np.flatnonzero(self.home >= 0)
         fields = [("parent", np.intp), ("child", np.intp), ("lambda_val", np.float64), ("child_size", np.float64)]

@@ -63,6 +63,6 @@ def foreign_distances(X: Any, metric: Metric, params: MetricParams) -> Callable[
         # Rounding takes metrics such as the correlation slightly below zero.
         if not (block >= -1e-9).all():
             raise ValueError(f"metric={metric!r} gave a negative or NaN distance")
-        return np.maximum(block, 0.0, dtype=np.float64, order="C")
+        return np.ascontiguousarray(np.maximum(block, 0.0), np.float64)
 
     return distances

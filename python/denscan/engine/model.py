@@ -48,10 +48,11 @@ def finite_ends(clusters: Clusters) -> Floats:
     """Return the λ at which each node ends. For one that ends in duplicates, its largest finite λ stands in."""
     nodes = clusters.nodes
     ends: Floats = nodes["finite_death"].copy()
-    levels = np.concatenate([clusters.lambdas[clusters.home >= 0], nodes["birth"][1:]])
+    levels: Floats = np.concatenate([clusters.lambdas[clusters.home >= 0], nodes["birth"][1:]])
+    highest = float(ends.max())
     # With only one finite level there is no scale, and a stray would look as dense as the duplicates.
-    if not np.any((levels < ends.max()) & (levels > 0)):
-        ends[np.isinf(nodes["death"])] = 2 * ends.max() or 1
+    if not ((levels < highest) & (levels > 0)).any():
+        ends[np.isinf(nodes["death"])] = 2 * highest or 1
     return ends
 
 

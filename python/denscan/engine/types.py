@@ -1,5 +1,7 @@
 """Array types."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,5 +10,7 @@ type Indices = NDArray[np.int32]
 type Labels = NDArray[np.intp]
 type Points = NDArray[np.floating]
 """Rows of float32 or float64 in C order."""
-type Edges = NDArray[np.void]
+type Records = Any
+"""A structured array. Typed as NDArray[np.void], an expression on one of its fields takes mypy minutes."""
+type Edges = Records
 """Records with the fields a, b and weight."""

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,7 +19,7 @@ from denscan.engine.inputs import is_sparse
 from denscan.engine.metrics import Metric, complete_params, native_metric
 from denscan.engine.runtime import running
 from denscan.engine.sources import open_source
-from denscan.engine.types import Floats, Labels
+from denscan.engine.types import Floats, Labels, Records
 from denscan.engine.validity import relative_validity
 from denscan.estimators import parameters as rules
 from denscan.estimators.base import Clusterer, NoCoordinatesError
@@ -385,7 +385,7 @@ class HDBSCAN(Clusterer):
             return self._tree.linkage_matrix(runtime)
 
     @cached_property
-    def condensed_tree_(self) -> NDArray[np.void]:
+    def condensed_tree_(self) -> Records:
         """A record (parent, child, lambda_val, child_size) per point and per cluster. The root is node n_samples."""
         return self._clusters.condensed_table()
 

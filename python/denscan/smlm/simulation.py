@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from denscan._settings import Settings, setting
+from denscan.engine.types import Floats, Labels
 from denscan.smlm.model import SMLD, Camera
 from denscan.tables.limits import check_size
 
@@ -45,24 +46,25 @@ class Simulation(Settings):
         side = math.sqrt(n / self.n_datasets / self.density_per_um2)
         low, high = np.array([0, 0, -_DEPTH_UM / 2])[:dim], np.array([side, side, _DEPTH_UM / 2])[:dim]
         spots = max(1, round(n * (1 - self.noise_fraction) / self.n_datasets / self.locs_per_cluster))
-        centres = rng.uniform(low, high, (self.n_datasets * spots, dim))
-        widths = (
-            rng.uniform(2 / 3, 4 / 3, (len(centres), 1)) * np.array([1, 1, 2.5])[:dim] * self.cluster_sigma_nm / 1000
-        )
+        centres: Floats = rng.uniform(low, high, (self.n_datasets * spots, dim))
+        typical: Floats = np.array([1, 1, 2.5])[:dim] * (self.cluster_sigma_nm / 1000)
+        widths: Floats = rng.uniform(2 / 3, 4 / 3, (len(centres), 1)) * typical
         shares = rng.lognormal(0, 0.4, spots)
 
-        dataset = np.arange(n) * self.n_datasets // max(n, 1)
-        spot = dataset * spots + rng.choice(spots, n, p=shares / shares.sum())
+        dataset: Labels = np.arange(n) * self.n_datasets // max(n, 1)
+        spot: Labels = dataset * spots + rng.choice(spots, n, p=shares / shares.sum())
         is_noise = rng.random(n) < self.noise_fraction
-        inside = centres[spot] + rng.normal(size=(n, dim)) * widths[spot]
+        inside: Floats = centres[spot] + rng.normal(size=(n, dim)) * widths[spot]
         positions = np.where(is_noise[:, None], rng.uniform(low, high, (n, dim)), inside)
         photons = rng.lognormal(7.5, 0.5, n).round(1)
         precision = 0.3 / np.sqrt(photons)
-        columns = dict(zip("xyz", positions.T, strict=False)) | {
+        frames: Labels = np.sort(dataset * self.n_frames + rng.integers(self.n_frames, size=n))
+        columns: dict[str, Any] = {
+            **dict(zip("xyz", positions.T, strict=False)),
             "photons": photons,
             "sigma_x": precision,
             "sigma_y": precision,
-            "frame": np.sort(dataset * self.n_frames + rng.integers(self.n_frames, size=n)) % self.n_frames + 1,
+            "frame": frames % self.n_frames + 1,
             "dataset": dataset + 1,
             "true_id": np.where(is_noise, 0, spot + 1),
         }

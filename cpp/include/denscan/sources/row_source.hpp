@@ -23,9 +23,11 @@ class RowSource final : public NeighbourSource {
       : distances_(std::move(distances)), rows_(input_order(distances_->size())), symmetric_(symmetric) {}
 
   RowSource(const Space& space, const Executor& executor)
-      : RowSource(std::make_unique<SpaceRows>(space, executor), true) {
-    space_ = space, metric_ = space.metric();
-  }
+      : distances_(std::make_unique<SpaceRows>(space, executor)),
+        rows_(input_order(space.size())),
+        symmetric_(true),
+        space_(space),
+        metric_(space.metric()) {}
 
   std::string name() const override { return "dense"; }
   const Metric& metric() const override { return metric_; }

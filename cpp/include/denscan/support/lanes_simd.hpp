@@ -5,8 +5,13 @@
 #include "denscan/support/types.hpp"
 #include "denscan/support/xsimd.hpp"
 
+#ifdef __SANITIZE_ADDRESS__  // Instrumenting the flattened kernels takes many minutes.
+#define DENSCAN_INLINE inline
+#define DENSCAN_UNROLL
+#else
 #define DENSCAN_INLINE [[gnu::always_inline]] inline
 #define DENSCAN_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 namespace denscan::simd {
 
