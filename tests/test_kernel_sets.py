@@ -18,6 +18,8 @@ JOBS = {
     "blocked": lambda: denscan.HDBSCAN(algorithm="brute").fit(HIGH).minimum_spanning_tree_[:, 2],
     "blocked cosine": lambda: denscan.DBSCAN(0.002, metric="cosine", algorithm="brute").fit_predict(HIGH),
     "blocked chebyshev": lambda: denscan.OPTICS(metric="chebyshev", algorithm="brute").fit(HIGH).reachability_,
+    "formula": lambda: denscan.OPTICS(metric="mahalanobis").fit(LOW).reachability_,
+    "boolean formula": lambda: denscan.OPTICS(metric="jaccard").fit(HIGH > 0).reachability_,
     "memberships": lambda: denscan.HDBSCAN().fit(LOW).membership_vectors(LOW + 0.01),
     "predict": lambda: denscan.HDBSCAN().fit(HIGH).predict(HIGH + 0.01, return_strength=True),
     "ward": lambda: denscan.linkage(LOW, "ward"),

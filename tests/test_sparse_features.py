@@ -43,6 +43,6 @@ def test_far_from_the_origin(nothing_fits):
 
 @pytest.mark.parametrize("min_samples", [5, 60])
 def test_a_foreign_metric_is_read_in_blocks(nothing_fits, min_samples):
-    X, options = clumps(600, 3) + 5, {"metric": "canberra", "min_samples": min_samples}
-    assert_array_equal(DBSCAN(0.15, **options).fit_predict(X), cluster.DBSCAN(0.15, **options).fit_predict(X))
+    X, options = clumps(600, 3), {"metric": "nan_euclidean", "min_samples": min_samples}
+    assert_array_equal(DBSCAN(0.5, **options).fit_predict(X), cluster.DBSCAN(0.5, **options).fit_predict(X))
     assert_allclose(HDBSCAN(**options).fit(X).core_distances_, cluster.OPTICS(**options).fit(X).core_distances_)

@@ -2,9 +2,11 @@
 
 #include <pybind11/native_enum.h>
 
+#include "denscan/neighbors/formula_rows.hpp"
 #include "denscan/neighbors/sparse_rows.hpp"
 #include "denscan/sources/choose.hpp"
 #include "denscan/sources/graph_source.hpp"
+#include "denscan/sources/pivot_source.hpp"
 
 using namespace denscan;
 using namespace denscan::bindings;
@@ -43,6 +45,43 @@ const Unit unit("sources", [](py::module_& m) {
       .value("brute", Algorithm::brute)
       .value("dense", Algorithm::dense)
       .finalize();
+
+  py::native_enum<Formula>(m, "Formula", "enum.Enum")
+      .value("braycurtis", Formula::braycurtis)
+      .value("canberra", Formula::canberra)
+      .value("hamming", Formula::hamming)
+      .value("mahalanobis", Formula::mahalanobis)
+      .value("seuclidean", Formula::seuclidean)
+      .value("dice", Formula::dice)
+      .value("jaccard", Formula::jaccard)
+      .value("rogerstanimoto", Formula::rogerstanimoto)
+      .value("russellrao", Formula::russellrao)
+      .value("sokalsneath", Formula::sokalsneath)
+      .value("yule", Formula::yule)
+      .finalize();
+
+  py::class_<FormulaRows>(m, "FormulaRows")
+      .def(py::init(
+          [](const py::array& array, Formula formula, const Array<double>& parameters, const Runtime& runtime) {
+            const Points points = view_points(array);
+            return without_gil(runtime, [&](const Executor& executor) {
+              return FormulaRows(points, formula, view(parameters), executor);
+            });
+          }))
+      .def("distances_from", [](const FormulaRows& rows, const py::array& array, const Runtime& runtime) {
+        const Points points = view_points(array);
+        return to_numpy(
+            without_gil(runtime, [&](const Executor& executor) { return rows.distances_from(points, executor); }));
+      });
+
+  m.def("from_formula", [](const FormulaRows& rows, bool triangular, const Runtime& runtime) {
+    if (rows.size() < 1) throw py::value_error("there are no points");
+    return without_gil(runtime, [&](const Executor& executor) -> Source {
+      auto copy = std::make_unique<FormulaRows>(rows);
+      if (triangular) return std::make_unique<PivotSource>(std::move(copy), executor);
+      return std::make_unique<RowSource>(std::move(copy), true);
+    });
+  });
 
   m.def(
       "from_space",

@@ -3,6 +3,7 @@ from numpy.typing import NDArray
 
 from denscan._core import Runtime
 from denscan._core.linkage import Linkage
+from denscan.engine.types import Records
 
 type _Floats = NDArray[np.float64]
 type _Integers = NDArray[np.int64]
@@ -26,4 +27,4 @@ def measure_clusters(
     photons: _Floats | None,
     runtime: Runtime,
     /,
-) -> NDArray[np.void]: ...
+) -> Records: ...

@@ -77,7 +77,8 @@ class SpanningTree:
         """Return a row (i, j, weight) per edge, lightest first."""
         edges = self.row_edges()
         table: Floats = np.column_stack([edges["a"], edges["b"], edges["weight"]])
-        return table.take(np.argsort(edges["weight"], kind="stable"), axis=0)
+        lightest_first: Labels = np.argsort(edges["weight"], kind="stable")
+        return table.take(lightest_first, axis=0)
 
     def merge_tree(self, runtime: _core.Runtime) -> MergeTree:
         """Return the half of `extract_clusters` that is the same for every selection."""

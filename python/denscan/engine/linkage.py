@@ -11,7 +11,7 @@ from denscan import _core
 from denscan._core import linkage as core
 from denscan._core.hdbscan import linkage_matrix
 from denscan.engine.inputs import as_points, as_weights, is_sparse
-from denscan.engine.metrics import Metric, MetricParams, complete_params, foreign_distances, native_metric
+from denscan.engine.metrics import Metric, MetricParams, as_cosine, complete_params, distances_to, native_metric
 from denscan.engine.runtime import running
 from denscan.engine.sources import densified, open_source
 from denscan.engine.targets import Targets
@@ -160,11 +160,12 @@ def _mirrored(matrix: Any, lowest: float) -> Any:
 def _merges(
     X: Any, method: core.Linkage, metric: Metric, params: MetricParams, weights: Floats | None, runtime: _core.Runtime
 ) -> Edges:
+    X, metric = as_cosine(X, metric, params)
     if not is_sparse(X) and (native := native_metric(metric, params)):
         return core.from_space(_core.Space(X, *native, runtime), method, weights, runtime)
     if method is core.Linkage.single:
         return core.from_source(open_source(X, runtime, metric=metric, metric_params=params), runtime)
-    measure = None if metric == "precomputed" else foreign_distances(X, metric, params)
+    measure = None if metric == "precomputed" else distances_to(X, metric, params, runtime)
 
     def rows(numbers: Indices) -> Floats:
         block: Floats = np.asarray(X[numbers] if measure is None else measure(X[numbers]), np.float64)

@@ -1,4 +1,4 @@
-"""Metric names, and distances under the metrics that the core lacks."""
+"""Metric names, and distances under the metrics that are not the core's norms."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -6,14 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from denscan._core import MetricKind
-from denscan.engine.inputs import is_sparse
+from denscan._core import MetricKind, Runtime
+from denscan.engine import formulas
+from denscan.engine.inputs import as_points, is_sparse
 from denscan.engine.types import Floats
 
 type Metric = str | Callable[..., float]
 type MetricParams = Mapping[str, Any] | None
 
-_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev", "p": "minkowski"}
+_ALIASES = {
+    "l2": "euclidean",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+    "infinity": "chebyshev",
+    "p": "minkowski",
+    "sokalmichener": "rogerstanimoto",
+}
 _PLAIN_NORMS = {1: MetricKind.manhattan, 2: MetricKind.euclidean, math.inf: MetricKind.chebyshev}
 
 
@@ -43,8 +51,33 @@ def complete_params(X: Any, metric: Metric, params: MetricParams) -> dict[str, A
     return options
 
 
+def as_cosine(X: Any, metric: Metric, params: MetricParams) -> tuple[Any, Metric]:
+    """Return the correlation as its definition, the cosine of centred rows, and any other metric as it is."""
+    if metric != "correlation" or params or is_sparse(X):
+        return X, metric
+    points = as_points(X)
+    if len(constant := np.flatnonzero(np.ptp(points, axis=1) == 0)):
+        raise ValueError(f"metric='correlation' gives a NaN distance for a constant row, such as {points[constant[0]]}")
+    return points - points.mean(axis=1, keepdims=True, dtype=np.float64), "cosine"
+
+
+def packed_formula(X: Any, metric: Metric, params: MetricParams, runtime: Runtime) -> formulas.Packed | None:
+    """Return the rows as the core measures them under one of its formulas, or None if it has none for this."""
+    if is_sparse(X) or not isinstance(metric, str):
+        return None
+    return formulas.pack(X, _ALIASES.get(metric, metric), complete_params(X, metric, params), runtime)
+
+
+def distances_to(X: Any, metric: Metric, params: MetricParams, runtime: Runtime) -> Callable[[Any], Floats]:
+    """Return a function that gives the distances from some rows to all of `X`, under a metric that is not native."""
+    if (packed := packed_formula(X, metric, params, runtime)) is None:
+        return foreign_distances(X, metric, params)
+    quiet = Runtime(runtime.threads, None)
+    return lambda rows: packed.rows.distances_from(as_points(rows), quiet).reshape(len(rows), -1)
+
+
 def foreign_distances(X: Any, metric: Metric, params: MetricParams) -> Callable[[Any], Floats]:
-    """Return a function that gives the distances from some rows to all of `X`, through scikit-learn."""
+    """Return the same through scikit-learn."""
     from sklearn.metrics import pairwise_distances
     from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 

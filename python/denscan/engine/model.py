@@ -181,7 +181,8 @@ def membership_vectors(
             vectors[placed] = membership_vectors(training, clusters, X[placed], rows[placed], levels[placed], runtime)
         return vectors
     ends, homes = finite_ends(clusters), clusters.home[rows]
-    levels = np.minimum(np.minimum(levels, clusters.lambdas[rows]), ends[homes])
+    latest: Floats = np.minimum(clusters.lambdas[rows], ends[homes])
+    levels = np.minimum(levels, latest)
     outline = np.ascontiguousarray(clusters.nodes["parent"]), ends, clusters.selected
 
     marked = exemplar_labels(clusters)

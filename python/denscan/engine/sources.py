@@ -8,7 +8,7 @@ import numpy as np
 from denscan import _core
 from denscan._core import sources
 from denscan.engine.inputs import as_points, is_sparse
-from denscan.engine.metrics import Metric, MetricParams, foreign_distances, native_metric
+from denscan.engine.metrics import Metric, MetricParams, as_cosine, foreign_distances, native_metric, packed_formula
 
 _MOST_CELLS = 1 << 24
 """Up to this size, sparse features are made dense and a foreign metric's matrix is stored: 128 MB."""
@@ -26,7 +26,7 @@ def open_source(
     """Return an exact source for finite points, sparse features or precomputed distances.
 
     `algorithm` is "auto", "kd_tree", "ball_tree" (the same tree), "brute" or "dense" (every pair, with Prim's spanning
-    tree). It matters only for the core's own metrics.
+    tree). It matters only for the metrics that the core computes.
     """
     if metric == "precomputed":
         if is_sparse(X):
@@ -34,6 +34,7 @@ def open_source(
         return _matrix_source(as_points(X), need_symmetry)
     if is_sparse(X):
         X = densified(X)
+    X, metric = as_cosine(X, metric, metric_params)
     native = native_metric(metric, metric_params)
     if is_sparse(X):
         if native and native[0].name in ("euclidean", "sqeuclidean", "manhattan", "cosine"):
@@ -43,6 +44,10 @@ def open_source(
         if native:
             choice = sources.Algorithm["kd_tree" if algorithm == "ball_tree" else algorithm]
             return sources.from_space(_core.Space(X, *native, runtime), choice, runtime)
+        if packed := packed_formula(X, metric, metric_params, runtime):
+            return sources.from_formula(
+                packed.rows, packed.triangular and algorithm in ("auto", "kd_tree", "ball_tree"), runtime
+            )
     distances, n = foreign_distances(X, metric, metric_params), X.shape[0]
     if n * n > _MOST_CELLS:
         return sources.from_rows(lambda begin, end: distances(X[begin:end]), n)

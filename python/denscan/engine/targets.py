@@ -8,7 +8,7 @@ import numpy as np
 from denscan import _core
 from denscan._core import model as core
 from denscan.engine.inputs import as_points, is_sparse
-from denscan.engine.metrics import Metric, MetricParams, foreign_distances, native_metric
+from denscan.engine.metrics import Metric, MetricParams, as_cosine, distances_to, native_metric
 from denscan.engine.sources import densified
 from denscan.engine.types import Floats, Indices, Labels
 
@@ -33,6 +33,8 @@ class Targets:
         matrix: Any = None,
     ) -> None:
         points = densified(points) if is_sparse(points) else points
+        self._metric = metric, metric_params
+        points, metric = as_cosine(points, *self._metric)
         self._size, self._sparse = points.shape[0], is_sparse(points)
         self._index: core.PointIndex | None = None
         self._distances: Callable[[Any], Floats]
@@ -43,7 +45,7 @@ class Targets:
         elif metric in ("chi2", "jensenshannon"):
             self._distances = _histogram_distances(points, metric)
         else:
-            self._distances = foreign_distances(points, metric, metric_params)
+            self._distances = distances_to(points, metric, metric_params, runtime)
 
     def queries(self, X: Any, runtime: _core.Runtime) -> Iterator[tuple[slice, core.Queries]]:
         """Yield consecutive parts of the finite rows `X`, each ready for the core's questions."""
@@ -57,7 +59,7 @@ class Targets:
             if self._index is None:
                 yield part, core.matrix_queries(np.ascontiguousarray(self._distances(rows), np.float64))
             else:
-                yield part, self._index.queries(as_points(rows), runtime)
+                yield part, self._index.queries(as_points(as_cosine(rows, *self._metric)[0]), runtime)
 
     def attach(
         self, X: Any, cores: Floats, weights: Floats, min_samples: float, alpha: float, runtime: _core.Runtime

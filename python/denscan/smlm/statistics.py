@@ -61,8 +61,9 @@ def measure(
     """Return the table's columns for positions in µm, without those of HDBSCAN."""
     found = measure_clusters(positions, groups, ids, frames, photons, runtime)
     dim, count = positions.shape[1], found["count"]
-    variances = np.linalg.eigvalsh(np.nan_to_num(found["covariance"][:, :dim, :dim])).clip(0)
-    extent = found["area" if dim == 2 else "volume"]
+    covariances: Floats = np.nan_to_num(found["covariance"][:, :dim, :dim])
+    variances: Floats = np.linalg.eigvalsh(covariances).clip(0)
+    extent: Floats = found["area" if dim == 2 else "volume"]
     columns = {"dataset": found["group"], "id": found["id"], "n_locs": count}
     columns |= {f"{axis}_nm": 1e3 * found["centre"][:, k] for k, axis in enumerate("xyz"[:dim])}
     columns |= {
@@ -85,6 +86,6 @@ def measure(
         "frame_sd": found["frame_sd"],
     }
     if photons is not None:
-        total = np.where(found["photon_count"] > 0, found["photons"], np.nan)
+        total: Floats = np.where(found["photon_count"] > 0, found["photons"], np.nan)
         columns |= {"photons_total": total, "photons_mean": total / found["photon_count"]}
     return columns | {"nearest_cluster_nm": 1e3 * found["nearest"]}

@@ -15,9 +15,9 @@
 
 namespace denscan {
 
-// Looks at every pair, in input order. It serves precomputed matrices, sparse features, the caller's own metrics, and
+// Looks at every pair, in input order. It serves precomputed matrices, sparse features, metrics that are not norms, and
 // mst="prim".
-class RowSource final : public NeighbourSource {
+class RowSource : public NeighbourSource {
  public:
   RowSource(std::unique_ptr<const DistanceRows> distances, bool symmetric)
       : distances_(std::move(distances)), rows_(input_order(distances_->size())), symmetric_(symmetric) {}
@@ -103,6 +103,9 @@ class RowSource final : public NeighbourSource {
         });
     return graph;
   }
+
+ protected:
+  const DistanceRows& distances() const { return *distances_; }
 
  private:
   void append_arcs(Index centre, const double* distance, double radius, std::vector<Edge>& arcs) const {

@@ -64,6 +64,7 @@ struct Lanes {
 #undef DENSCAN_BINARY
 
   DENSCAN_INLINE friend Lanes abs(const Lanes& a) { DENSCAN_EACH_PART(Lanes, xsimd::abs(a.part[i])); }
+  DENSCAN_INLINE friend Lanes sqrt(const Lanes& a) { DENSCAN_EACH_PART(Lanes, xsimd::sqrt(a.part[i])); }
   DENSCAN_INLINE friend Lanes select(const Mask& mask, const Lanes& yes, const Lanes& no) {
     DENSCAN_EACH_PART(Lanes, xsimd::select(mask.part[i], yes.part[i], no.part[i]));
   }

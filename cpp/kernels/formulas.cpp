@@ -1,0 +1,3 @@
+#include "denscan/neighbors/formula_simd.hpp"
+
+template denscan::FormulaKernels denscan::FormulaKernels::build<denscan::compiled_level>(denscan::Formula);
