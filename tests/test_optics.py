@@ -52,9 +52,15 @@ def test_skeleton_equals_the_full_search(simd_level, dim, step):
     assert_same(OPTICS(n_jobs=3).fit(X), expected)
 
 
-def test_a_skeleton_beyond_the_budget_is_searched_again():
-    X = clumps(2000, 2)
-    assert_same(OPTICS(min_samples=200, max_precompute_bytes=0).fit(X), OPTICS(min_samples=200).fit(X))
+@pytest.mark.parametrize("options", [{}, {"max_eps": 1.0}, {"metric": "chebyshev"}, {"metric": "cosine"}])
+@pytest.mark.parametrize("step", [0, 0.1, 0.5])
+@pytest.mark.parametrize("min_samples", [50, 140, 400])
+def test_long_lists_equal_the_full_search_within_any_budget(min_samples, step, options):
+    X = clumps(2000, 3)
+    X = np.round(X / step) * step if step else X
+    expected = OPTICS(min_samples=min_samples, neighbor_mode="on_demand", **options).fit(X)
+    for budget in 0, 2**30:
+        assert_same(OPTICS(min_samples=min_samples, max_precompute_bytes=budget, **options).fit(X), expected)
 
 
 def test_threads_change_nothing():

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <numeric>
-#include <optional>
 #include <stdexcept>
 #include <vector>
 
 #include "denscan/ordering/driver.hpp"
 #include "denscan/ordering/extraction.hpp"
 #include "denscan/ordering/providers.hpp"
+#include "denscan/ordering/skeleton.hpp"
 #include "denscan/support/weighted_select.hpp"
 
 namespace denscan {
@@ -98,13 +99,13 @@ inline Ordering optics(const NeighbourSource& source, const OpticsOptions& optio
 
   executor.stage("neighbours");
   // What cannot be stored within the budget falls through to the next way.
-  const auto stored = [&](std::size_t budget, const auto& fill) -> std::optional<Ordering> {
+  const auto stored = [&](std::size_t room, std::size_t budget, const auto& fill) -> std::unique_ptr<StoredOffers> {
     try {
-      StoredOffers provider(offers, usual, budget, executor);
-      fill([&](std::span<const Edge> arcs) { provider.add_balls(arcs); },
-           [&](std::span<const Edge> arcs) { provider.add(arcs); });
-      provider.finish(executor);
-      return run(provider);
+      auto provider = std::make_unique<StoredOffers>(offers, room, budget, executor);
+      fill([&](std::span<const Edge> arcs) { provider->add_balls(arcs); },
+           [&](std::span<const Edge> arcs) { provider->add(arcs); });
+      provider->finish(executor);
+      return provider;
     } catch (const StoredOffers::OverBudget&) {
       return {};
     }
@@ -117,17 +118,20 @@ inline Ordering optics(const NeighbourSource& source, const OpticsOptions& optio
     // The probe can miss a small, very dense region.
     const std::size_t budget =
         std::min(options.max_precompute_bytes, chosen ? n * (64 * usual + 1024) : ~std::size_t{0});
-    if (auto result = stored(budget, all)) return std::move(*result);
+    if (const auto provider = stored(usual, budget, all)) return run(*provider);
     if (source.searches()) mode = NeighbourMode::skeleton;
   }
+  std::unique_ptr<StoredOffers> outer;
   if (mode == NeighbourMode::skeleton) {
-    const auto skeleton = [&](const ArcVisitor& balls, const ArcVisitor& others) {
-      visit_skeleton(source, offers, balls, others, executor);
+    const std::size_t budget = std::max(options.max_precompute_bytes, 512 * n);
+    const auto whole = [&](const ArcVisitor& balls, const ArcVisitor& others) {
+      visit_skeleton(source, offers, usual, balls, others, executor);
     };
-    if (auto result = stored(std::max(options.max_precompute_bytes, 512 * n), skeleton)) return std::move(*result);
-    radius = skeleton_radii(source, offers, executor);
+    if (const auto provider = stored(usual, budget, whole)) return run(*provider);
+    outer = stored(0, budget, [&](const ArcVisitor&, const ArcVisitor& others) { whole([](auto) {}, others); });
+    radius = outer ? core_radii(offers, executor) : skeleton_radii(source, offers, usual, executor);
   }
-  return run(SearchedOffers(source, offers, std::move(radius), executor));
+  return run(SearchedOffers(source, offers, std::move(radius), outer.get(), executor));
 }
 
 }  // namespace denscan

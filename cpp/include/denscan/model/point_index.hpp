@@ -48,7 +48,6 @@ struct NanoflannMetric {
   explicit NanoflannMetric(const NanoflannRows& rows) : rows(rows) {}
 
   double evalMetric(const double* query, std::size_t row, std::size_t dim) const {
-    ++evaluations;
     return rows.metric.reduced(query, &rows.values[row * dim], dim);
   }
   // nanoflann adds these up over the axes. For the maximum norm their mean is a lower bound.
@@ -58,22 +57,23 @@ struct NanoflannMetric {
   }
 
   const NanoflannRows& rows;
-  static inline thread_local std::size_t evaluations = 0;
 };
 
 struct NanoflannResults {
   using DistanceType = double;
 
   // nanoflann's test is strict, and the sums in its bounds round in another order than distances do.
-  double worstDist() const { return collector.bound * (1 + 1e-9) + std::numeric_limits<double>::min(); }
-  bool addPoint(double reduced, std::size_t row) {
-    collector.add(static_cast<Index>(row), {&reduced, 1});
+  double worstDist() { return ++nodes, collector.bound * (1 + 1e-9) + std::numeric_limits<double>::min(); }
+  bool addPoint(double reduced, std::size_t place) {
+    collector.add(targets[place], {&reduced, 1});
     return collector.bound >= 0;
   }
   bool full() const { return true; }
   void sort() {}
 
   Collector& collector;
+  std::span<const Index> targets;  // By place in the tree.
+  std::size_t nodes = 0;           // That the search has opened.
 };
 
 }  // namespace detail
@@ -86,7 +86,7 @@ class PointIndex {
       : space_(space), rows_{space.metric(), space.dim(), {}} {
     const std::size_t dim = space.dim();
     if (!prunable || space.size() <= 64) return;
-    if (dim > 9 && space.metric().norm() == Norm::l2) {
+    if (dim > 3 && space.metric().norm() == Norm::l2) {
       blocked_ = std::make_unique<BlockedSource>(space, executor);
     } else if (dim <= 64) {
       executor.stage("building the index");
@@ -95,6 +95,12 @@ class PointIndex {
       rows_.building = &executor;
       tree_ = std::make_unique<Tree>(dim, rows_, nanoflann::KDTreeSingleIndexAdaptorParams(16));
       rows_.building = nullptr;
+      // A leaf's points are stored together, or each would miss the cache.
+      targets_.assign(tree_->vAcc_.begin(), tree_->vAcc_.end());
+      executor.for_each(space.size(), [&](Index place) {
+        space.coordinates(targets_[place], &rows_.values[place * dim]);
+        tree_->vAcc_[place] = place;
+      });
     }
   }
   PointIndex(const PointIndex&) = delete;
@@ -106,6 +112,7 @@ class PointIndex {
   const Space space_;
   detail::NanoflannRows rows_;
   std::unique_ptr<Tree> tree_;
+  Buffer<Index> targets_;
   std::unique_ptr<BlockedSource> blocked_;
 };
 
@@ -139,7 +146,9 @@ class IndexQueries final : public Queries {
     if (index_.tree_ && tree_prunes(waiting, make, executor)) {
       return executor.for_chunks(waiting.size(), 64, [&](std::size_t begin, std::size_t end) {
         for (std::vector<double> query(dim_); begin < end; ++begin) {
-          search_tree(waiting[begin], query, make, executor)->finish();
+          const auto collector = make(waiting[begin]);
+          search_tree(waiting[begin], query, *collector, executor);
+          collector->finish();
         }
       });
     }
@@ -177,24 +186,26 @@ class IndexQueries final : public Queries {
     });
   }
 
-  std::unique_ptr<Collector> search_tree(Index row, std::vector<double>& query, const MakeCollector& make,
-                                         const Executor& executor) const {
+  // Returns how many nodes it opened.
+  std::size_t search_tree(Index row, std::vector<double>& query, Collector& collector, const Executor& executor) const {
     if (targets() > 100'000) executor.poll();
     coordinates(row, query.data());
-    auto collector = make(row);
-    detail::NanoflannResults results{*collector};
+    detail::NanoflannResults results{collector, index_.targets_};
     index_.tree_->findNeighbors(results, query.data());
-    return collector;
+    return results.nodes;
   }
 
-  // A distance costs about twelve times as much in the tree as in a block. A sample shows how many the tree saves.
+  // A node takes about four distances, each twelve times as dear as in a block. A sample shows how many the tree saves.
   bool tree_prunes(std::span<const Index> rows, const MakeCollector& make, const Executor& executor) const {
     constexpr std::size_t sample = 16;
     if (rows.size() <= sample) return true;
     std::vector<double> query(dim_);
-    detail::NanoflannMetric::evaluations = 0;
-    for (std::size_t i = 0; i < sample; ++i) search_tree(rows[i * rows.size() / sample], query, make, executor);
-    return detail::NanoflannMetric::evaluations * (metric().norm() == Norm::power ? 1 : 12) <= sample * targets();
+    std::size_t nodes = 0;
+    for (std::size_t i = 0; i < sample; ++i) {
+      const Index row = rows[i * rows.size() / sample];
+      nodes += search_tree(row, query, *make(row), executor);
+    }
+    return 4 * nodes * (metric().norm() == Norm::power ? 1 : 12) <= sample * targets();
   }
 
   // Answers each query from its k nearest targets, and returns those that may need more.

@@ -4,47 +4,14 @@
 // and may leave out any offer that is never the least across the cut between processed and waiting points.
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
+#include <numeric>
 #include <vector>
 
 #include "denscan/ordering/offers.hpp"
 #include "denscan/support/sort.hpp"
 
 namespace denscan {
-
-// Visits the skeleton: a set of arcs, about min_samples per point, that gives the same ordering as all arcs do.
-//
-// Let p → q make the least offer across a cut. Either q is in p's core ball, or p is in q's, or their distance exceeds
-// both core distances. Then it is their mutual reachability, and no edge across the cut has a smaller one, so it lies
-// in some minimum spanning tree. Rounding is monotone, so this holds for rounded offers, with all their ties.
-//
-// `inside` gets the arcs of the core balls, as an ArcVisitor does; `outside` gets the others, with no such guarantee.
-inline void visit_skeleton(const NeighbourSource& source, const Offers& offers, const ArcVisitor& inside,
-                           const ArcVisitor& outside, const Executor& executor) {
-  Buffer<double> radius(source.size());
-  executor.for_each(radius.size(), [&](Index point) {
-    radius[point] = std::min(offers.widen(offers.reduced_core()[point]), offers.limit());
-  });
-  const auto reverse = [&](std::span<const Edge> arcs, bool both_ways) {
-    Buffer<Edge> missing(2 * arcs.size());
-    std::size_t count = 0;
-    const auto add = [&](Index from, Index to, double distance) {
-      missing[count] = {from, to, distance};
-      count += (distance > radius[from]) & (distance <= offers.limit());
-    };
-    for (const auto& [a, b, distance] : arcs) {
-      add(b, a, distance);
-      if (both_ways) add(a, b, distance);
-    }
-    outside({missing.data(), count});
-  };
-  source.visit_balls(radius, [&](std::span<const Edge> arcs) { inside(arcs), reverse(arcs, false); }, executor);
-  const TieRequest ties{[&](double reduced) { return std::min(offers.widen(reduced), offers.limit()); },
-                        [&](std::span<const Edge> arcs) { reverse(arcs, true); }};
-  executor.stage("spanning tree");
-  source.spanning_tree(offers.reduced_core(), &ties, executor);
-}
 
 // Offers found beforehand, in parallel.
 class StoredOffers {
@@ -124,11 +91,12 @@ class StoredOffers {
   Buffer<Edge> far_;
 };
 
-// Offers found when the point is processed, within a radius per point.
+// Offers found when the point is processed, within a radius per point, and any stored ones beyond it.
 class SearchedOffers {
  public:
-  SearchedOffers(const NeighbourSource& source, const Offers& offers, Buffer<double> radius, const Executor& executor)
-      : source_(source), offers_(offers), radius_(std::move(radius)), executor_(executor) {}
+  SearchedOffers(const NeighbourSource& source, const Offers& offers, Buffer<double> radius, const StoredOffers* beyond,
+                 const Executor& executor)
+      : source_(source), offers_(offers), radius_(std::move(radius)), beyond_(beyond), executor_(executor) {}
 
   void prefetch(Index) const {}
 
@@ -137,30 +105,18 @@ class SearchedOffers {
     executor_.poll();
     arcs_.clear();
     source_.ball(point, radius_[point], arcs_);
-    for (const Edge& arc : arcs_) take(arc.b, offers_.along(arc));
+    for (const Edge& arc : arcs_)
+      take(arc.b, arc.weight <= offers_.reduced_core()[point] ? offers_.core()[point] : offers_.along(arc));
+    if (beyond_) beyond_->for_offers(point, take);
   }
 
  private:
   const NeighbourSource& source_;
   const Offers& offers_;
   const Buffer<double> radius_;
+  const StoredOffers* beyond_;
   const Executor& executor_;
   mutable std::vector<Edge> arcs_;
 };
-
-// Each point's longest arc in the skeleton, for when the skeleton itself is too large to store.
-inline Buffer<double> skeleton_radii(const NeighbourSource& source, const Offers& offers, const Executor& executor) {
-  Buffer<double> radius(source.size(), 0);
-  const auto lengthen = [&](std::span<const Edge> arcs) {
-    for (const Edge& arc : arcs) {
-      const std::atomic_ref longest(radius[arc.a]);
-      for (double held = longest.load(std::memory_order_relaxed); held < arc.weight;) {
-        if (longest.compare_exchange_weak(held, arc.weight, std::memory_order_relaxed)) break;
-      }
-    }
-  };
-  visit_skeleton(source, offers, lengthen, lengthen, executor);
-  return radius;
-}
 
 }  // namespace denscan

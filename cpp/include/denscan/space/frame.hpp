@@ -28,10 +28,11 @@ class Frame {
 
   explicit Frame(const Space& space) : centre_(space.dim()) {
     const std::size_t dim = space.dim();
-    const std::size_t count = std::min<std::size_t>(space.size(), std::clamp<std::size_t>((1 << 22) / dim, 9, 127));
+    const std::size_t n = space.size(),
+                      count = std::min(n, std::clamp<std::size_t>(std::min(n / 32, (1 << 22) / dim), 9, 127));
     if (count == 0) return;
     Buffer<double> columns(count * dim);
-    for (std::size_t i = 0; i < count; ++i) space.coordinates(sampled_row(i, count, space.size()), &columns[i], count);
+    for (std::size_t i = 0; i < count; ++i) space.coordinates(sampled_row(i, count, n), &columns[i], count);
     std::vector<double> extent(count);
     for (std::size_t k = 0; k < dim; ++k) {
       const double* column = &columns[k * count];

@@ -94,10 +94,14 @@ struct Builder {
     return n == 24 ? select_few<3>(keys, wanted) : select_few<4>(keys, wanted);
   }
 
+  struct Axes {
+    std::size_t widest, next;
+  };
+
   // By variance, which a few stray points sway less than they do the extent.
-  static std::size_t widest_axis(const Columns& columns, std::size_t begin, std::size_t end, int side) {
-    std::size_t widest = 0;
-    double widest_spread = -1;
+  static Axes widest_axes(const Columns& columns, std::size_t begin, std::size_t end, int side) {
+    std::size_t widest = 0, next = 0;
+    double widest_spread = -1, next_spread = -1;
     for (std::size_t axis = 0; axis < columns.dim; ++axis) {
       const double* values = columns.values[side] + axis * columns.stride;
       const Lanes origin = values[begin], last = Lanes::load(values + end - 8);
@@ -107,10 +111,13 @@ struct Builder {
         sum = sum + offset, squares = squares + offset * offset;
       }
       const double total = sum.total(), spread = squares.total() - total / static_cast<double>(end - begin) * total;
-      widest = spread > widest_spread ? axis : widest;
-      widest_spread = spread > widest_spread ? spread : widest_spread;
+      const bool first = spread > widest_spread, second = spread > next_spread;
+      next = first ? widest : second ? axis : next;
+      next_spread = first ? widest_spread : second ? spread : next_spread;
+      widest = first ? axis : widest;
+      widest_spread = first ? spread : widest_spread;
     }
-    return widest;
+    return {widest, next};
   }
 
   template <class T>
@@ -126,15 +133,31 @@ struct Builder {
 
   // Stable, so the padding, which is infinite on every axis, stays at the very end.
   static void split(const Columns& columns, std::size_t begin, std::size_t middle, std::size_t end, int side) {
-    const double* keys = columns.values[side] + widest_axis(columns, begin, end, side) * columns.stride;
-    auto [pivot, ties] = select_rank(keys + begin, end - begin, middle - begin, columns.values[1 - side] + begin);
+    const auto [widest, next] = widest_axes(columns, begin, end, side);
+    const double *keys = columns.values[side] + widest * columns.stride,
+                 *seconds = columns.values[side] + next * columns.stride;
+    double* const scratch = columns.values[1 - side] + begin;
+    const auto [pivot, ties] = select_rank(keys + begin, end - begin, middle - begin, scratch);
+    // A plane of equal keys is cut along the next axis. Dealt out by row, it would widen boxes on both sides.
+    Pivot second{0, ties};
+    if (ties > 0) {
+      std::size_t count = 0;
+      for (std::size_t i = begin; i < end; i += 8) {
+        const unsigned equal = (Lanes::load(keys + i) == pivot).bits();
+        simd::keep_eight<A>(seconds + i, equal, scratch + count);
+        count += simd::count_bits<A>(equal);
+      }
+      while (count % 8 != 0) scratch[count++] = infinity;
+      second = select_rank(scratch, count, ties, scratch);
+    }
     std::uint8_t* const goes_left = columns.goes_left;
     for (std::size_t i = begin; i < end; i += 8) {
       unsigned bits = (Lanes::load(keys + i) < pivot).bits();
       if (ties > 0) {
-        for (unsigned equal = (Lanes::load(keys + i) == pivot).bits(); equal && ties > 0; equal &= equal - 1, --ties) {
-          bits |= equal & -equal;
-        }
+        const auto tied = Lanes::load(keys + i) == pivot;
+        bits |= (tied & (Lanes::load(seconds + i) < second.value)).bits();
+        unsigned equal = (tied & (Lanes::load(seconds + i) == second.value)).bits();
+        for (; equal && second.ties > 0; equal &= equal - 1, --second.ties) bits |= equal & -equal;
       }
       goes_left[i / 8] = static_cast<std::uint8_t>(bits);
     }
