@@ -32,7 +32,9 @@ class HnswBuild {
       : space_(gauge),
         graph_(&space_, lists.size(), shape.links, std::max(shape.beam, lists.length())),
         lists_(lists),
-        executor_(executor) {}
+        executor_(executor) {
+    space_.first = graph_.getDataByInternalId(0), space_.stride = graph_.size_data_per_element_;
+  }
 
   void run(Random random) {
     executor_.stage("building the small world");
@@ -57,18 +59,24 @@ class HnswBuild {
   using Graph = hnswlib::HierarchicalNSW<float>;
   using Found = decltype(std::declval<Graph>().searchBaseLayer(0, nullptr, 0));
 
-  // A node's data is the number of its point.
+  // A node has no data. Its address tells its number, which saves a read from memory for each distance.
   struct GaugeSpace final : hnswlib::SpaceInterface<float> {
     explicit GaugeSpace(const Gauge& gauge) : gauge(gauge) {}
-    std::size_t get_data_size() override { return sizeof(Index); }
+    std::size_t get_data_size() override { return 0; }
     void* get_dist_func_param() override { return this; }
     hnswlib::DISTFUNC<float> get_dist_func() override {
       return [](const void* a, const void* b, const void* self) {
-        return static_cast<const GaugeSpace*>(self)->gauge.between(*static_cast<const Index*>(a),
-                                                                   *static_cast<const Index*>(b));
+        const auto& space = *static_cast<const GaugeSpace*>(self);
+        return space.gauge.between(space.number(a), space.number(b));
       };
     }
+    Index number(const void* data) const {
+      return static_cast<Index>((static_cast<const char*>(data) - first) / stride);
+    }
+
     const Gauge& gauge;
+    const char* first = nullptr;
+    std::size_t stride = 0;
   };
 
   struct Link {
@@ -86,7 +94,6 @@ class HnswBuild {
   // A node without links, as addPoint lays it out. The graph frees the memory.
   void add_node(Index point, int level) {
     std::memset(graph_.get_linklist0(point), 0, graph_.size_data_per_element_);
-    std::memcpy(graph_.getDataByInternalId(point), &point, sizeof(point));
     if (level > 0) {
       // The search prefetches through the place after a list's last.
       graph_.linkLists_[point] = static_cast<char*>(std::calloc(level + 1, graph_.size_links_per_element_));
@@ -132,7 +139,7 @@ class HnswBuild {
       }
     }
     for (int level = std::min(level_of(point), level_of(entry_)); level >= 0; --level) {
-      Found found = graph_.searchBaseLayer(at, &point, level);
+      Found found = graph_.searchBaseLayer(at, graph_.getDataByInternalId(point), level);
       for (Found rest = level == 0 ? found : Found(); !rest.empty(); rest.pop()) {
         lists_.offer_both(point, {static_cast<Index>(rest.top().second), rest.top().first});
       }

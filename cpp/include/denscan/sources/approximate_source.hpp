@@ -142,7 +142,7 @@ inline std::unique_ptr<ApproximateSource> hnsw_source(const Space& space, const 
                                                       const Executor& executor) {
   const auto fill = [&](approximate::Search& search, const auto&, approximate::Random random) {
     approximate::HnswBuild(search.gauge(), shape, search.lists(), executor).run(random);
-    for (const std::size_t width : {8, 12, 16, 24}) {
+    for (const std::size_t width : {12, 18, 24}) {
       search.refine(width);
       if (search.quality().excess <= approximate::Quality::small_excess) break;
     }
