@@ -44,8 +44,18 @@ def rows() -> Iterator[Row]:
             yield method(f"smlm 5e4×3, min_samples {min_samples}", Dataset(smlm, 50_000, 3), min_samples)
         yield method("smlm 5e4×3, float32", Dataset(smlm, 50_000, 3), setup="X = X.astype(np.float32)")
         yield method("haversine 5e3×2", Dataset(blobs, 5000, 2), metric="haversine", setup="X = X / 20")
-        for metric in "manhattan", "chebyshev", "cosine", "canberra":
+        for metric in "manhattan", "chebyshev", "cosine", "canberra", "braycurtis", "correlation":
             for dim in 3, 30:
                 yield method(f"{metric} 5e3×{dim}", Dataset(blobs, 5000, dim), metric=metric)
+        yield method("jaccard 3e3×256", Dataset(blobs, 3000, 256), metric="jaccard", setup="X = X > 12")
+        yield method("hamming 5e3×30", Dataset(blobs, 5000, 30), metric="hamming", setup="X = X // 2")
         for kind in "uniform", "filaments", "heavy-tails", "lattice", "outlier":
             yield method(f"{kind} 1e4×12", Dataset(awkward, kind, 10_000, 12))
+    for title, options in (
+        ("mahalanobis", "0.05, metric='mahalanobis', metric_params={'VI': np.linalg.inv(np.cov(X.T))}"),
+        ("minkowski, p=3", "0.3, metric='minkowski', p=3"),
+    ):
+        yield like_scikit_learn(f"{title} 5e4×3", Dataset(blobs, 50_000, 3), f"DBSCAN({options}, n_jobs=-1)")
+    for min_samples in 2, 500:
+        title = f"blobs 5e3×3, min_samples {min_samples}"
+        yield like_scikit_learn(title, Dataset(blobs, 5000, 3), f"OPTICS(min_samples={min_samples})")

@@ -39,6 +39,9 @@ def rows() -> Iterator[Row]:
         ours(command(*_COMMAND, large), SCRATCH),
         [Entrant("pandas + hdbscan-rs + to_csv", SCRATCH, script, target=5)],
     )
+    for words in ("dbscan", "--eps-nm", 20), ("optics",), ("hierarchical", "--linkage", "ward", "--n-clusters", 10_000):
+        yield Row(f"the same with {words[0]}", million, ours(command("smlm", *words, large), SCRATCH))
+    yield Row("the command, one file of 100 rows", million, ours(command(*_COMMAND, thunderstorm(1, 100)), SCRATCH))
     yield Row(
         "the command, 1,000 files of 1,000 rows",
         million,

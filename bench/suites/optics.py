@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bench.datasets import Dataset, awkward, cities, smlm
+from bench.datasets import Dataset, awkward, blobs, cities, smlm
 from bench.harness import Entrant, Row, ours
 
 FIT = ours("denscan.OPTICS(min_samples=10).fit_predict(X)")
@@ -27,6 +27,8 @@ def rows() -> Iterator[Row]:
     yield Row("smlm 2e5×2, max_eps 0.1", Dataset(smlm, 200_000, 2), bounded, [r])
     for dim in 2, 3:
         yield Row(f"smlm 1e6×{dim}", Dataset(smlm, 10**6, dim), FIT, [HDBSCAN])
+    long_lists = ours("denscan.OPTICS(min_samples=500).fit_predict(X)")
+    yield Row("blobs 2e5×3, min_samples 500", Dataset(blobs, 200_000, 3), long_lists)
     yield Row("cities", Dataset(cities), FIT, [HDBSCAN])
     for kind in "heavy-tails", "lattice", "duplicates":
         yield Row(f"{kind} 2e5×2", Dataset(awkward, kind, 200_000, 2), FIT, [HDBSCAN])
