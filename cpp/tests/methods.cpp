@@ -1,4 +1,4 @@
-// HDBSCAN, DBSCAN and OPTICS on the kd-tree with threads, against the plain pass over all pairs on one thread.
+// HDBSCAN, DBSCAN and OPTICS on the trees with threads, against the plain pass over all pairs on one thread.
 
 #include <algorithm>
 #include <cmath>
@@ -11,6 +11,8 @@
 #include "denscan/cluster/dbscan.hpp"
 #include "denscan/cluster/hdbscan.hpp"
 #include "denscan/cluster/optics.hpp"
+#include "denscan/neighbors/formula_rows.hpp"
+#include "denscan/sources/pivot_source.hpp"
 
 using namespace denscan;
 
@@ -40,7 +42,7 @@ void compare(const NeighbourSource& ours, const NeighbourSource& reference, doub
              unsigned seed) {
   const Executor threads(3), one(1);
   const Index n = ours.size();
-  const double min_samples = std::min<Index>(n, 1 + random() % (seed % 5 ? 12 : 50));
+  const double min_samples = std::min<Index>(n, 1 + random() % (seed % 5 ? 12 : 100));
   std::vector<double> weights(seed % 4 == 1 ? n : 0);
   for (double& weight : weights) weight = 1 + random() % 3;
 
@@ -63,6 +65,17 @@ void compare(const NeighbourSource& ours, const NeighbourSource& reference, doub
   require(cut_by_xi(a.ordering, a.reachability, a.predecessor, {}, threads).labels ==
               cut_by_xi(b.ordering, b.reachability, b.predecessor, {}, one).labels,
           "the cut by xi", seed);
+}
+
+void check_pivots(Formula formula, std::size_t dim, double eps, unsigned seed) {
+  const Executor executor(3);
+  std::mt19937 random(seed);
+  const std::size_t n = 520 + random() % 200;
+  const std::vector<double> values = make_points(n, dim, 0.5, random);
+  const auto rows = [&] {
+    return std::make_unique<FormulaRows>(Points(values.data(), n, dim), formula, std::span<const double>(), executor);
+  };
+  compare(PivotSource(rows(), executor), RowSource(rows(), true), eps, random, seed);
 }
 
 void check_cancellation() {
@@ -101,5 +114,7 @@ int main(int count, char** arguments) {
   const std::vector<double> values = make_points(70'000, 2, 0.01, random);
   const Space space({values.data(), 70'000, 2}, {}, executor);
   compare(TreeSource(space, executor), TreeSource(space, Executor(1)), 0.03, random, 7);
+  check_pivots(Formula::canberra, 3, 0.03, 1);
+  check_pivots(Formula::jaccard, 70, 0.02, 2);
   check_cancellation();
 }
