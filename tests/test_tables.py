@@ -145,6 +145,14 @@ def test_decimals_are_rounded_correctly(cells):
     assert parsed("\n".join(["v", *cells])).numbers(["v"])[:, 0].tolist() == list(map(float, cells))
 
 
+@given(st.lists(st.from_regex(r" ?[-+]?[0-9]{1,18}(\.[0-9]{0,4})?(e-?[0-9])? ?", fullmatch=True), min_size=1))
+def test_numbers_of_any_length_are_read_wherever_they_stand_in_a_row(cells):
+    rows = [[cell, *cells[:2]] for cell in cells]
+    names = list("abc"[: len(rows[0])])
+    table = parsed("\n".join(";".join(row) for row in [names, *rows]))
+    assert table.numbers(names).tolist() == [list(map(float, row)) for row in rows]
+
+
 @given(arrays(np.float64, st.integers(1, 30)))
 def test_floats_are_written_and_read_exactly(tmp_path_factory, values):
     path = tmp_path_factory.getbasetemp() / "floats.csv"

@@ -56,9 +56,8 @@ class Splitter {
     if (p < end_ && *p == '"') {
       if (const char* close = quoted_end(p)) return close;
     }
-    using Bytes = xsimd::batch<std::uint8_t>;
-    for (; end_ - p >= static_cast<std::ptrdiff_t>(Bytes::size); p += Bytes::size) {
-      const Bytes bytes = Bytes::load_unaligned(reinterpret_cast<const std::uint8_t*>(p));
+    for (; has_batch(p); p += Bytes::size) {
+      const Bytes bytes = load(p);
       const auto hits = ((bytes == Bytes(separator_)) | (bytes == Bytes('\n')) | (bytes == Bytes('\r'))).mask();
       if (hits) return p + std::countr_zero(hits);
     }
@@ -77,13 +76,46 @@ class Splitter {
     }
   }
 
+  struct Outline {
+    const char* end;  // Before the line ending.
+    std::size_t cells;
+    bool empty;
+  };
+
+  Outline outline(const char* row) const {
+    // Where the row has no quote, its cells need only be counted.
+    if (!ends_cell(row) && *row != ' ' && *row != '\t') {
+      std::size_t cells = 1;
+      for (const char* p = row; has_batch(p); p += Bytes::size) {
+        const Bytes bytes = load(p);
+        const auto stops = ((bytes == Bytes('"')) | (bytes == Bytes('\n')) | (bytes == Bytes('\r'))).mask();
+        const auto before = (stops - 1) & ~stops;
+        cells += std::popcount((bytes == Bytes(separator_)).mask() & before);
+        if (!stops) continue;
+        p += std::countr_zero(stops);
+        if (*p == '"') break;
+        return {p, cells, false};
+      }
+    }
+    Outline result{nullptr, 0, true};
+    result.end = split(row, [&](std::size_t, std::string_view cell) {
+      ++result.cells;
+      result.empty = result.empty && content(cell).empty();
+    });
+    return result;
+  }
+
+  bool ends_cell(const char* p) const { return p == end_ || *p == separator_ || is_line_end(*p); }
+
   const char* next_line(const char* row_end) const {
     if (row_end == end_) return end_;
     return row_end + 1 + (row_end[0] == '\r' && row_end + 1 < end_ && row_end[1] == '\n');
   }
 
  private:
-  bool ends_cell(const char* p) const { return p == end_ || *p == separator_ || is_line_end(*p); }
+  using Bytes = xsimd::batch<std::uint8_t>;
+  bool has_batch(const char* p) const { return end_ - p >= static_cast<std::ptrdiff_t>(Bytes::size); }
+  static Bytes load(const char* p) { return Bytes::load_unaligned(reinterpret_cast<const std::uint8_t*>(p)); }
 
   const char* quoted_end(const char* p) const {
     do {
@@ -130,25 +162,39 @@ inline bool means_missing(std::string_view cell) {
 
 }  // namespace detail
 
+// Reads the commonest kind of number, such as 12 or -3.25, and returns where it ends, or null if there is none at `p`.
+// Up to 15 digits and their power of ten are exact, so one division rounds correctly (Clinger 1990).
+inline const char* past_plain_number(const char* p, const char* end, Number& number) {
+  static constexpr double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  const bool negative = p < end && *p == '-';
+  p += negative;
+  std::uint64_t mantissa = 0;
+  const auto take_digits = [&] {
+    const char* const from = p;
+    for (; p < end && is_digit(*p); ++p) mantissa = 10 * mantissa + (*p - '0');
+    return p - from;
+  };
+  const char* const first = p;
+  const auto whole = take_digits();
+  const bool point = p < end && *p == '.';
+  p += point;
+  const auto decimals = take_digits();
+  if (whole == 0 || whole + decimals > 15) return nullptr;
+  const double magnitude = static_cast<double>(static_cast<std::int64_t>(mantissa)) / tens[decimals];
+  number.value = negative ? -magnitude : magnitude;
+  number.spelling = point ? Spelling::point : whole > 1 && *first == '0' ? Spelling::identifier : Spelling::integer;
+  return p;
+}
+
 inline Number parse_number(std::string_view cell) {
   cell = content(cell);
   if (cell.empty()) return {Spelling::empty};
   if (cell.size() > 1 && cell[0] == '+' && cell[1] != '-') cell.remove_prefix(1);
+  const char* const end = cell.data() + cell.size();
+  if (Number number; past_plain_number(cell.data(), end, number) == end) return number;
   const std::size_t first = cell[0] == '-';
-  std::uint64_t mantissa = 0;
-  const auto past_digits = [&](std::size_t at) {
-    for (; at < cell.size() && is_digit(cell[at]); ++at) mantissa = 10 * mantissa + (cell[at] - '0');
-    return at;
-  };
-  const std::size_t mark = past_digits(first), digits = mark - first;
-
-  // Up to 15 digits and their power of ten are exact, so one division rounds correctly (Clinger 1990).
-  if (digits > 0 && mark < cell.size() && cell[mark] == '.' && cell.size() - first <= 16 &&
-      past_digits(mark + 1) == cell.size()) {
-    static constexpr double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
-    const double magnitude = static_cast<double>(mantissa) / tens[cell.size() - mark - 1];
-    return {Spelling::point, first ? -magnitude : magnitude};
-  }
+  const std::size_t mark = std::find_if_not(cell.begin() + first, cell.end(), is_digit) - cell.begin();
+  const std::size_t digits = mark - first;
 
   double value;
   if (mark < cell.size() && cell[mark] == ',') {
@@ -162,7 +208,7 @@ inline Number parse_number(std::string_view cell) {
   }
   if (!detail::parse_whole(cell, value)) return {detail::means_missing(cell) ? Spelling::missing : Spelling::word};
   if (mark < cell.size()) return {cell[mark] == '.' ? Spelling::point : Spelling::real, value};
-  return {digits > 15 || (digits > 1 && cell[first] == '0') ? Spelling::identifier : Spelling::integer, value};
+  return {Spelling::identifier, value};
 }
 
 }  // namespace denscan::text

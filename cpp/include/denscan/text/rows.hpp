@@ -73,9 +73,11 @@ class Rows {
       for (std::size_t row = begin; row < end; ++row) {
         const char* p = rows_[row].data();
         for (std::size_t column = 0; column < slot.size(); ++column) {
-          const char* stop = splitter_.cell_end(p);
-          if (const Index k = slot[column]; k != none) {
-            const auto [spelling, value] = parse_number({p, stop});
+          const char* stop;
+          if (const Index k = slot[column]; k == none) {
+            stop = splitter_.cell_end(p);
+          } else {
+            const auto [spelling, value] = number_at(p, stop);
             out[k * rows_.size() + row] = value;
             if (Index& at = seen[k][static_cast<std::size_t>(spelling)]; at == none) at = static_cast<Index>(row);
           }
@@ -140,6 +142,15 @@ class Rows {
 
   const char* stop(Index row) const { return rows_[row].data() + rows_[row].size(); }
 
+  // Also sets `end` to where the cell ends.
+  Number number_at(const char* cell, const char*& end) const {
+    Number number;
+    end = past_plain_number(cell, text_.data() + text_.size(), number);
+    if (end && splitter_.ends_cell(end)) return number;
+    end = splitter_.cell_end(cell);
+    return parse_number({cell, end});
+  }
+
   // Cuts at line ends. Past the first quote, a line end may lie inside a cell, so the rest is one piece.
   static std::vector<const char*> pieces(std::string_view body) {
     constexpr std::size_t length = 1 << 20;
@@ -156,12 +167,8 @@ class Rows {
     Piece piece;
     for (std::size_t step = 1; p < end; ++step) {
       if (step % 16384 == 0) executor.poll();
-      bool empty = true;
-      const char* row_end = splitter_.split(p, [&](std::size_t column, std::string_view cell) {
-        piece.cells = column + 1;
-        empty = empty && content(cell).empty();
-      });
-      if (!empty && piece.cells != width_) return piece.ragged = p, piece;
+      const auto [row_end, cells, empty] = splitter_.outline(p);
+      if (!empty && cells != width_) return {{}, p, cells};
       if (!empty) piece.rows.emplace_back(p, row_end);
       p = splitter_.next_line(row_end);
     }
