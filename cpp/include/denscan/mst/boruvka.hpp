@@ -160,7 +160,7 @@ class Boruvka {
       chunk.size[merged[slot] = table[at]] += size;
     }
     chunk.component.resize(count);
-    chunk.best.assign(count, no_edge);
+    chunk.best.resize(count);
     for (Index point = 8 * chunk.begin; point < 8 * chunk.end; ++point) {
       slot_[point] = static_cast<std::uint16_t>(merged[slot_[point]]);
       component_[point] = chunk.component[slot_[point]];
@@ -178,6 +178,22 @@ class Boruvka {
           }
         },
         256);
+  }
+
+  // Improves best_ from the ranges of leaves that ranges(chunk, visit) names.
+  template <class Ranges>
+  void search(const Ranges& ranges) {
+    for_chunks([&](Chunk& chunk) {
+      for (std::size_t slot = 0; slot < chunk.best.size(); ++slot) {
+        chunk.best[slot] = {none, none, best_[chunk.component[slot]].weight};
+      }
+      ranges(chunk, [&](Index first, Index last) {
+        tree_.in_steps(first, last, executor_, [&](Index begin, Index end) {
+          tree_.kernels().leave_components(tree_.layout(), begin, end, forest_, slot_.data(), chunk.best.data());
+        });
+      });
+    });
+    collect_best();
   }
 
   Index largest_component() const {
@@ -198,20 +214,13 @@ class Boruvka {
         });
     // The largest component picks nothing: its search costs most, and the others make progress without it.
     best_[largest_component()].weight = -1;
-    // Once components span chunks, these go in two waves, so that most start from the bounds that a few have found.
-    const std::ptrdiff_t spacing = best_.size() < 2 * chunks_.size() ? 8 : 1;
-    for (int wave = 0; wave < (spacing > 1 ? 2 : 1); ++wave) {
-      for_chunks([&](Chunk& chunk) {
-        if (((&chunk - chunks_.data()) % spacing != 0) != wave) return;
-        for (std::size_t slot = 0; slot < chunk.best.size(); ++slot) {
-          chunk.best[slot].weight = best_[chunk.component[slot]].weight;
-        }
-        tree_.in_steps(chunk.begin, chunk.end, executor_, [&](Index begin, Index end) {
-          tree_.kernels().leave_components(tree_.layout(), begin, end, forest_, slot_.data(), chunk.best.data());
-        });
+    // Once components are large, a sample of leaves goes first, so that the others start from nearly final bounds.
+    if (32 * best_.size() < static_cast<std::size_t>(tree_.leaves())) {
+      search([](const Chunk& chunk, const auto& visit) {
+        for (Index leaf = chunk.begin + 8; leaf < chunk.end; leaf += 16) visit(leaf, leaf + 1);
       });
-      collect_best();
     }
+    search([](const Chunk& chunk, const auto& visit) { visit(chunk.begin, chunk.end); });
     if (ties) report_ties(*ties);
     merge_components();
     if (best_.size() == renamed_.size()) throw std::invalid_argument("some distances are too large for float64");
