@@ -116,6 +116,24 @@ def test_pickle_and_joblib(model, tmp_path):
             assert_array_equal(loaded.recut(min_cluster_size=9).labels_, model.recut(min_cluster_size=9).labels_)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "canberra"])
+def test_a_model_whose_arrays_arrive_at_odd_addresses(metric):
+    """Dask sends a model so: its arrays are views into one message."""
+    model, buffers = denscan.HDBSCAN(metric=metric).fit(X, sample_weight=np.arange(len(X)) % 2 + 1), []
+    stored = pickle.dumps(model, 5, buffer_callback=buffers.append)
+    loaded = pickle.loads(stored, buffers=[memoryview(bytearray(1) + buffer.raw())[1:] for buffer in buffers])
+    assert not loaded.probabilities_.flags.aligned
+    for use in (
+        lambda model: model.predict(X + 0.01),
+        lambda model: model.recut(min_cluster_size=9).labels_,
+        lambda model: model.membership_vectors(),
+        lambda model: model.membership_vectors(X + 0.01),
+        lambda model: model.dbscan_clustering(0.5),
+        lambda model: model.relative_validity_,
+    ):
+        assert_array_equal(use(loaded), use(model))
+
+
 def test_data_frames_and_sparse_features(model):
     expected, frame = clone(model).fit_predict(X), pd.DataFrame(X, columns=list("abcd"))
     for container in sparse.csr_array, sparse.csc_matrix, sparse.coo_array:

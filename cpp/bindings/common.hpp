@@ -5,6 +5,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,6 +19,35 @@
 #include <pybind11/stl.h>
 
 namespace py = pybind11;
+
+namespace denscan::bindings {
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+template <class T>
+bool is_aligned_array(py::handle object) {
+  return py::isinstance<Array<T>>(object) &&
+         reinterpret_cast<std::uintptr_t>(py::reinterpret_borrow<py::array>(object).data()) % alignof(T) == 0;
+}
+
+}  // namespace denscan::bindings
+
+// An array that Dask or pickle hands over can start at any byte of a message. Such an argument is copied, as one of
+// another type is. NumPy's flag for this would not do: it takes records to need no alignment.
+template <class T>
+struct pybind11::detail::pyobject_caster<denscan::bindings::Array<T>> {
+  using Array = denscan::bindings::Array<T>;
+  PYBIND11_TYPE_CASTER(Array, handle_type_name<Array>::name);
+
+  bool load(handle source, bool convert) {
+    if (!convert && !denscan::bindings::is_aligned_array<T>(source)) return false;
+    if (!(value = Array::ensure(source))) return false;
+    if (!denscan::bindings::is_aligned_array<T>(value)) value = Array::ensure(value.attr("copy")());
+    return static_cast<bool>(value);
+  }
+  static handle cast(const handle& array, return_value_policy, handle) { return array.inc_ref(); }
+};
 
 namespace denscan::bindings {
 
@@ -46,9 +76,6 @@ auto without_gil(const Runtime& runtime, Work&& work) {
 }
 
 template <class T>
-using Array = py::array_t<T, py::array::c_style>;
-
-template <class T>
 std::span<const T> view(const Array<T>& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};
 }
@@ -68,10 +95,10 @@ std::span<const T> view(const std::optional<Array<T>>& array, std::size_t size) 
 inline Points view_points(const py::array& array) {
   if (array.ndim() == 2) {
     const std::size_t size = array.shape(0), dim = array.shape(1);
-    if (py::isinstance<Array<double>>(array)) return {static_cast<const double*>(array.data()), size, dim};
-    if (py::isinstance<Array<float>>(array)) return {static_cast<const float*>(array.data()), size, dim};
+    if (is_aligned_array<double>(array)) return {static_cast<const double*>(array.data()), size, dim};
+    if (is_aligned_array<float>(array)) return {static_cast<const float*>(array.data()), size, dim};
   }
-  throw py::value_error("points must be a 2-D float32 or float64 array in C order");
+  throw py::value_error("points must be an aligned 2-D float32 or float64 array in C order");
 }
 
 // Adopts the vector's memory without a copy.
